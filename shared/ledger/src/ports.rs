@@ -1,0 +1,126 @@
+//! What the use cases need from the world. AWS, the sandbox and the simulation each provide it.
+
+// Every implementation runs on one thread, so nobody needs to name `Send` on these futures.
+#![allow(async_fn_in_trait)]
+
+use ledger_core::item::Item;
+use ledger_core::shape::{ManagedScaling, Shape};
+use ledger_core::update::Update;
+use ledger_core::{ClusterId, SubnetId, Timestamp, Token};
+
+use crate::record::Record;
+
+/// The table.
+pub trait Store {
+    /// Every item, by a consistent read.
+    async fn scan(&self) -> Result<Vec<Item>, AwsError>;
+
+    /// After an error the update may have been applied, or may yet be.
+    async fn apply(&self, update: &Update) -> Result<Outcome, AwsError>;
+}
+
+/// A lost race is a value, not an error.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// The item after the update.
+    Applied(Item),
+    /// A condition failed on this item, perhaps because an earlier try of the same update succeeded.
+    Conflict(Option<Item>),
+}
+
+/// Each method is one EMR operation, read to its last page and never retried.
+pub trait Emr {
+    async fn list_clusters(&self, filter: ClusterFilter) -> Result<Vec<ClusterSummary>, AwsError>;
+
+    /// `None` when EMR says that the id is not valid.
+    async fn describe_cluster(&self, id: &ClusterId) -> Result<Option<Cluster>, AwsError>;
+
+    /// `ListInstanceFleets`. The shape comes without its managed scaling.
+    async fn list_fleets(&self, id: &ClusterId) -> Result<Shape, AwsError>;
+
+    /// `ListInstanceGroups`. The shape comes without its managed scaling.
+    async fn list_groups(&self, id: &ClusterId) -> Result<Shape, AwsError>;
+
+    async fn managed_scaling(&self, id: &ClusterId) -> Result<Option<ManagedScaling>, AwsError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClusterFilter {
+    /// By state, `TERMINATING` included. It can miss a cluster that changes state during the call.
+    Live,
+    /// In any state, both ends included.
+    Created { from: Timestamp, until: Timestamp },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClusterSummary {
+    pub id: ClusterId,
+    pub created: Timestamp,
+    /// `TERMINATED` or `TERMINATED_WITH_ERRORS`.
+    pub ended: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cluster {
+    pub id: ClusterId,
+    pub name: String,
+    pub created: Timestamp,
+    /// `None` while it is alive, which `TERMINATING` is.
+    pub ending: Option<Ending>,
+    /// The subnet that it is in or, until EMR has chosen, those that were requested.
+    pub subnets: Vec<SubnetId>,
+    pub has_fleets: bool,
+    /// The value of the ledger's tag.
+    pub tag: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ending {
+    pub at: Timestamp,
+    /// `StateChangeReason.Message`.
+    pub reason: String,
+}
+
+/// Each method is one EC2 operation, read to its last page.
+pub trait Ec2 {
+    /// Subnets that EC2 doesn't know are left out.
+    async fn describe_subnets(&self, ids: &[SubnetId]) -> Result<Vec<SubnetFacts>, AwsError>;
+
+    /// Running instances in these subnets that belong to an EMR cluster.
+    async fn list_nodes(&self, subnets: &[SubnetId]) -> Result<Vec<Node>, AwsError>;
+}
+
+pub use ledger_core::measurement::{Node, SubnetFacts};
+
+/// The machine that a use case runs on.
+pub trait Host {
+    fn now(&self) -> Timestamp;
+
+    /// A token never given out before.
+    fn token(&self) -> Token;
+
+    /// Takes what happened, for the audit trail and the metrics.
+    fn record(&self, record: Record<'_>);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{operation} {failure}: {detail}")]
+pub struct AwsError {
+    /// Such as `DescribeCluster`.
+    pub operation: &'static str,
+    pub failure: Failure,
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    #[error("was throttled")]
+    Throttled,
+    #[error("was denied")]
+    Denied,
+    /// A timeout or a broken connection: the outcome is unknown.
+    #[error("got no answer")]
+    NoAnswer,
+    #[error("failed")]
+    Other,
+}
