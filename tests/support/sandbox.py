@@ -1,0 +1,261 @@
+"""Starts the sandbox and drives it. Needs only boto3, so that any virtualenv can import it.
+
+with Sandbox.start() as sandbox:
+    sandbox.reset(subnets={"subnet-0a": "10.0.0.0/26"})
+    reply = sandbox.invoke("reserve", {"job_id": "nightly", "ips": 10})
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import boto3
+from boto3.dynamodb.types import TypeDeserializer
+from botocore.config import Config
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARIES = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug"
+TABLE = "subnet-ledger"
+THREE_SUBNETS = {"subnet-0a": "10.0.0.0/24", "subnet-0b": "10.0.1.0/24", "subnet-0c": "10.0.2.0/24"}
+
+T = TypeVar("T")
+Json = dict[str, Any]
+Function = Literal["reserve", "release", "seed-capacity"]
+Fault = Literal["throttle", "deny", "error", "hang", "lose_reply"]
+Launch = Literal["normal", "no_addresses", "no_instance_capacity", "bad_key_pair", "suspended_tasks"]
+
+
+def offline_env() -> dict[str, str]:
+    """The settings that keep AWS tools away from any real account."""
+    lines = Path(__file__).with_name("offline.env").read_text().splitlines()
+    return dict(line.split("=", 1) for line in lines if line and not line.startswith("#"))
+
+
+def go_offline() -> None:
+    """Replaces this process's AWS settings, a profile or an endpoint for one service included."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        del os.environ[name]
+    os.environ.update(offline_env(), no_proxy="127.0.0.1")
+
+
+def wait_for(condition: Callable[[], T | None], what: str = "a condition", seconds: float = 60) -> T:
+    """Returns the first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {seconds} s for {what}")
+        time.sleep(0.05)
+    return value
+
+
+class FunctionError(Exception):
+    """A function's failure, as Lambda reports it."""
+
+    def __init__(self, error_type: str, message: str) -> None:
+        super().__init__(f"{error_type}: {message}")
+        self.error_type = error_type
+        self.message = message
+
+
+class ControlError(Exception):
+    """The sandbox refused a control call."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request to the sandbox's AWS."""
+
+    caller: str  # the access key id: a function's name, or "user"
+    service: str  # as IAM names it: dynamodb, elasticmapreduce, ec2 or lambda
+    operation: str
+    fault: Fault | None
+    request: Json
+
+
+class Sandbox:
+    """A running sandbox. docs/sandbox.md describes each control call."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.emr = self.client("emr")
+        self.dynamodb = self.client("dynamodb")
+        self.lambda_ = self.client("lambda")
+
+    @classmethod
+    @contextmanager
+    def start(cls, *arguments: str) -> Iterator[Sandbox]:
+        """Runs the binary on a free port. It ends with the block, or when this process does."""
+        go_offline()
+        command = [str(BINARIES / "sandbox"), "--port=0", "--attached", *arguments]
+        path = os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]])
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env={**os.environ, "PATH": path}
+        ) as process:
+            assert process.stdout
+            try:
+                if not (url := process.stdout.readline().strip()):
+                    raise RuntimeError("The sandbox did not start: see its standard error")
+                yield cls(url)
+            finally:
+                process.terminate()
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Variables that point any AWS SDK or tool here."""
+        return {**offline_env(), "AWS_ENDPOINT_URL": self.url}
+
+    def client(self, service: str, caller: str = "user") -> Any:
+        """A boto3 client that never retries, so that a test sees each fault."""
+        session = boto3.Session(caller, "not-a-secret", region_name=self.env["AWS_REGION"])
+        config = Config(retries={"total_max_attempts": 1}, max_pool_connections=64, read_timeout=120, proxies={})
+        return session.client(service, endpoint_url=self.url, config=config)
+
+    def invoke(self, function: Function, payload: Any = None) -> Json:
+        """Returns the function's reply, or raises its `FunctionError`."""
+        response = self.lambda_.invoke(FunctionName=function, Payload=json.dumps(payload or {}))
+        reply: Json = json.load(response["Payload"])
+        if "FunctionError" in response:
+            raise FunctionError(reply["errorType"], reply["errorMessage"])
+        return reply
+
+    def ledger(self) -> dict[str, Json]:
+        """The table's items by subnet id. Reading them meets no fault and is not logged."""
+        decode = TypeDeserializer().deserialize
+        return {item["SubnetId"]["S"]: decode({"M": item}) for item in self._control("items")}
+
+    # The world
+
+    def reset(
+        self,
+        subnets: Mapping[str, str] = THREE_SUBNETS,
+        settings: Mapping[str, object] | None = None,
+        seed: bool = True,
+    ) -> None:
+        """Starts afresh with these subnets (id: CIDR), each in a zone of its own, all in `LEDGER_SUBNETS`.
+
+        Events are on; the schedule and quotas are off; every duration is a second; the logs are empty.
+        """
+        described = [{"id": subnet, "cidr": cidr} for subnet, cidr in subnets.items()]
+        self._control("reset", {"subnets": described, "settings": _as_text(settings or {}), "seed": seed})
+
+    def restart(self, settings: Mapping[str, object] | None = None) -> None:
+        """Cold-starts the functions with these `LEDGER_*` variables in place of the earlier ones."""
+        self._control("restart", {"settings": _as_text(settings or {})})
+
+    def add_subnet(self, subnet: str, cidr: str | None, vpc: str = "vpc-0a") -> None:
+        """Makes a subnet in EC2, IPv6-only if it has no CIDR. The ledger is not told."""
+        self._control("subnets", {"id": subnet, "cidr": cidr, "vpc": vpc})
+
+    def set_tenant(self, subnet: str, ips: int) -> None:
+        """Sets how many addresses someone other than EMR uses."""
+        self._control("tenant", {"subnet": subnet, "ips": ips})
+
+    def set_durations(self, **seconds: int) -> None:
+        """Sets any of `starting`, `step`, `draining` and `terminating`, for what begins from now on."""
+        self._control("durations", seconds)
+
+    def script_launches(self, *outcomes: Launch) -> None:
+        """Decides how the next launches go, whatever room there is."""
+        self._control("launches", {"outcomes": outcomes})
+
+    def end_cluster(self, cluster: str, code: str = "INTERNAL_ERROR", message: str = "It broke.") -> None:
+        """Makes a cluster fail with this `StateChangeReason`. For a clean end, call `TerminateJobFlows`."""
+        self._control("end", {"cluster": cluster, "code": code, "message": message})
+
+    def scale_cluster(self, cluster: str, workers: int) -> None:
+        """Resizes to this many core and task nodes. Nodes that go drain first."""
+        self._control("scale", {"cluster": cluster, "workers": workers})
+
+    def set_step(self, cluster: str, step: str, state: str, reason: str | None = None) -> None:
+        """Puts a step in any of EMR's states. A long `step` duration keeps the others where they are."""
+        self._control("step", {"cluster": cluster, "step": step, "state": state, "reason": reason})
+
+    def world(self) -> Json:
+        """The truth, by id: `subnets` (`available`) and `clusters` (`state`, `subnet`, `nodes`, `tags`)."""
+        world: Json = self._control("world")
+        return world
+
+    def wait_for_state(self, cluster: str, *states: str) -> None:
+        wait_for(lambda: self.world()["clusters"][cluster]["state"] in states, f"{cluster} to be in {states}")
+
+    # Events and the schedule
+
+    def set_events(self, delivery: Literal["on", "held", "dropped"]) -> None:
+        """Held events are delivered, in order, once delivery is on again."""
+        self._control("delivery", {"delivery": delivery})
+
+    def replay_events(self, reverse: bool = False) -> None:
+        """Delivers again every event so far that the rule matches, dropped ones too, and waits for it."""
+        self._control("replay", {"reverse": reverse})
+
+    def settle(self) -> None:
+        """Waits until `release` has been given every event that is due, and has answered."""
+        self._control("settle", {})
+
+    def set_schedule(self, seconds: int | None) -> None:
+        """Runs `seed-capacity` this often, or never."""
+        self._control("schedule", {"seconds": seconds})
+
+    # The APIs
+
+    def fault(
+        self, operation: str, kind: Fault, caller: str | None = None, times: int | None = None, after: int = 0
+    ) -> None:
+        """Spoils calls of an operation (`DescribeCluster`) or of a whole service (`dynamodb`).
+
+        It lets `after` calls through, then spoils `times` calls, or all until `clear_faults`. `error` is an
+        HTTP 500. `hang` waits until `clear_faults`, then goes ahead. `lose_reply` carries the call out and
+        then breaks the connection.
+        """
+        fault = {"operation": operation, "kind": kind, "caller": caller, "times": times, "after": after}
+        self._control("faults", fault)
+
+    def clear_faults(self) -> None:
+        self._control("clear-faults", {})
+
+    def set_quotas(self, enforced: bool) -> None:
+        """Turns EMR's default API quotas on, with full buckets, or off."""
+        self._control("quotas", {"enforced": enforced})
+
+    def set_page_size(self, items: int) -> None:
+        """Sets the size of a page in every listing of EMR, EC2 and DynamoDB."""
+        self._control("page-size", {"items": items})
+
+    def calls(self, operation: str | None = None, caller: str | None = None) -> list[Call]:
+        """The calls since `reset` or `clear_calls`, oldest first, of one operation or service if given."""
+        calls = [Call(**call) for call in self._control("calls")]
+        return [c for c in calls if operation in (None, c.operation, c.service) and caller in (None, c.caller)]
+
+    def clear_calls(self) -> None:
+        self._control("clear-calls", {})
+
+    def logs(self, function: Function) -> list[str]:
+        """The lines that the function's copies have printed since `reset`."""
+        lines: list[str] = self._control("logs")[function]
+        return lines
+
+    def _control(self, name: str, body: Mapping[str, object] | None = None) -> Any:
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(f"{self.url}/_sandbox/{name}", data, {"Content-Type": "application/json"})
+        try:
+            with _NO_PROXY.open(request, timeout=120) as response:
+                return json.loads(response.read() or "null")
+        except urllib.error.HTTPError as error:
+            raise ControlError(error.read().decode()) from None
+
+
+_NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def _as_text(settings: Mapping[str, object]) -> dict[str, str]:
+    return {name: str(value) for name, value in settings.items()}
