@@ -1,0 +1,104 @@
+# Every target sets up what it needs, and installs only into .tools/ and target/.
+
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+
+CARGO ?= cargo
+PYTHON ?= python3
+UV_VERSION := 0.13.15
+
+TOOLS := $(CURDIR)/.tools
+UV := .tools/bin/uv
+VENV := .tools/venv
+# Depend on these to have cargo-lambda alone, or all of tools/test.txt, in $(VENV).
+LAMBDA_TOOLS := $(VENV)/.lambda
+TEST_TOOLS := $(VENV)/.test
+
+export PATH := $(TOOLS)/venv/bin:$(PATH)
+export UV_CACHE_DIR := $(TOOLS)/uv-cache
+export UV_PYTHON_INSTALL_DIR := $(TOOLS)/python
+
+# Dummy keys and a loopback endpoint, so that nothing run from here can reach a real account.
+OFFLINE := tests/support/offline.env
+include $(OFFLINE)
+export $(shell sed -n 's/^\([A-Za-z0-9_]*\)=.*/\1/p' $(OFFLINE))
+
+# Without MAKEFLAGS, cargo counts the cores itself instead of looking for make's job server.
+cargo := MAKEFLAGS= $(CARGO)
+
+.PHONY: help demo sandbox test lint deploy-tools pin build
+.PHONY: test-rust test-template test-e2e lint-format lint-clippy lint-python
+
+help:
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: ## Race five clusters for room that fits three (JOB=my-cluster.json uses your job flow)
+	@$(cargo) run --locked --package demo -- $(if $(JOB),"$$JOB")
+
+sandbox: build $(LAMBDA_TOOLS) ## Serve the three functions and a stand-in for AWS on loopback
+	target/debug/sandbox $(ARGS)
+
+# aws-sdk-ec2 keeps one core busy for minutes, when built and again under clippy. Python gets the other.
+test: ## Run every linter and test
+	@$(MAKE) --no-print-directory -j2 build lint-format lint-python test-template lint-airflow
+	@$(MAKE) --no-print-directory test-rust
+	@$(MAKE) --no-print-directory -j2 --old-file=build lint-clippy test-e2e test-airflow
+
+lint: lint-format lint-python lint-airflow lint-clippy ## Run rustfmt, ruff, mypy and clippy
+
+deploy-tools: .tools/deploy/.installed ## Install the SAM CLI, cargo-lambda and zig
+	@echo 'Now run: . .tools/deploy/bin/activate && sam build && sam deploy --guided'
+
+pin: $(UV) ## Pin the Python tools again, after a change to tools/*.in
+	for name in test deploy; do \
+	  $(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	    tools/$$name.in --output-file tools/$$name.txt || exit; \
+	done
+
+# The one way to build what links the AWS SDK: any other choice of packages or targets can
+# change a feature below aws-sdk-ec2, which is then compiled again.
+build:
+	$(cargo) build --locked --workspace --all-targets
+
+test-rust: build
+	$(cargo) test --locked --workspace
+
+test-template: $(TEST_TOOLS)
+	$(VENV)/bin/pytest tests/template
+
+test-e2e: build $(TEST_TOOLS)
+	$(VENV)/bin/pytest tests/e2e
+
+lint-format:
+	$(cargo) fmt --all --check
+
+lint-clippy:
+	$(cargo) clippy --locked --workspace --all-targets -- --deny warnings
+
+lint-python: $(TEST_TOOLS)
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+$(UV):
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet --no-cache-dir --disable-pip-version-check uv==$(UV_VERSION)
+	mkdir -p $(@D)
+	ln -sf ../uv/bin/uv $@
+
+.tools/%/pyvenv.cfg: | $(UV)
+	$(UV) venv --quiet --python '>=3.11' $(@D)
+
+$(LAMBDA_TOOLS): tools/test.txt | $(VENV)/pyvenv.cfg
+	$(UV) pip install --quiet --python $(VENV) --constraint $< cargo-lambda
+	touch $@
+
+$(TEST_TOOLS): tools/test.txt | $(VENV)/pyvenv.cfg
+	$(UV) pip sync --quiet --python $(VENV) $<
+	touch $@
+
+.tools/deploy/.installed: tools/deploy.txt | .tools/deploy/pyvenv.cfg
+	$(UV) pip sync --quiet --python $(@D) $<
+	touch $@
+
+-include integrations/airflow/airflow.mk
