@@ -1,11 +1,23 @@
 //! Every decision the ledger makes. No I/O, clock or randomness: time and tokens are arguments.
 
+pub mod candidates;
+pub mod change;
 pub mod ids;
 pub mod invalid;
+pub mod item;
+pub mod look;
+pub mod measurement;
+pub mod notice;
+pub mod placement;
+pub mod refusal;
+pub mod settings;
 pub mod shape;
+pub mod snapshot;
+pub mod subnet;
 pub mod tag;
 pub mod time;
 pub mod update;
+pub mod waiting;
 
 pub use ids::{BookingKey, ClusterId, JobId, SubnetId, Token};
 pub use invalid::Invalid;
