@@ -2,8 +2,10 @@
 
 pub mod candidates;
 pub mod change;
+pub mod demand;
 pub mod ids;
 pub mod invalid;
+pub mod job_flow;
 pub mod item;
 pub mod look;
 pub mod measurement;
