@@ -444,8 +444,8 @@ Resources:
             "start": "-PT12H",
             "widgets": [
               {"type": "alarm", "width": 24, "height": 2, "properties": {"title": "Alarms", "alarms": [
-                "${ScheduleStoppedAlarm.Arn}", "${ErrorsAlarm.Arn}", "${CrashesAlarm.Arn}",
-                "${FailedEventsAlarm.Arn}", "${OverbookedAlarm.Arn}", "${LongWaitAlarm.Arn}"]}},
+                "${Alarm}-schedule-stopped", "${Alarm}-errors", "${Alarm}-crashes",
+                "${Alarm}-failed-events", "${Alarm}-overbooked", "${Alarm}-long-wait"]}},
               {"type": "metric", "width": 12, "height": 6, "properties": {
                 "title": "Free addresses", "region": "${AWS::Region}", "metrics": [[{"id": "subnets", "expression":
                   "SEARCH('{SubnetLedger,Subnet,Table} Table=\"${TableName}\" MetricName=\"FreeIPs\"', 'Minimum', 60)"}]]}},
@@ -494,6 +494,7 @@ Resources:
             ]
           }
         - TableName: !If [MakeTable, !Ref Table, !Ref ExistingTableName]
+          Alarm: !Sub arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:${AWS::StackName}
 
 Outputs:
   ReserveFunctionName:
