@@ -1,1 +1,30 @@
+//! A small, deterministic model of EMR, EC2 and EMR's events, in which launches really take addresses.
+//!
+//! [`Cloud`] is the model. It has no clock and does no I/O: [`Cloud::advance_to`] moves its time, and
+//! every other method acts at that time. It reads job flows with a reader of its own, so that it can
+//! witness the ledger's arithmetic instead of repeating it.
 
+mod api;
+mod cloud;
+mod cluster;
+mod config;
+mod event;
+pub mod job_flows;
+mod lifecycle;
+mod names;
+mod quota;
+mod request;
+mod scaling;
+mod steps;
+mod subnet;
+
+pub use api::{ApiError, ClusterQuery, PAGE_SIZE, Page, StepQuery};
+pub use cloud::{Cloud, Tally};
+pub use cluster::{Cluster, ComputeLimits, Instance, InstanceType, Pool, Reason};
+pub use config::{Config, Fill, Timing};
+pub use event::{Event, EventKind};
+pub use lifecycle::Mishap;
+pub use names::{ClusterState, Market, OnFailure, Operation, PoolState, Role, StepState, Unit};
+pub use scaling::Resized;
+pub use steps::{Step, StepFailure, StepPlan};
+pub use subnet::Subnet;

@@ -1,0 +1,180 @@
+//! Reads `RunJobFlow` as EMR would. Deliberately shares nothing with the ledger's reader.
+
+use std::collections::BTreeMap;
+
+use ledger_core::{ClusterId, SubnetId, Timestamp};
+use serde_json::Value;
+
+use crate::{ApiError, Cluster, ClusterState, ComputeLimits, InstanceType, Market, Pool, Role, Unit};
+
+/// Keeps every sum of units far from overflow.
+const MAX_UNITS: u32 = 1_000_000;
+
+pub(crate) fn read(request: &Value, id: ClusterId, now: Timestamp) -> Result<Cluster, ApiError> {
+    let instances = &request["Instances"];
+    let (fleets, groups) = (list(&instances["InstanceFleets"]), list(&instances["InstanceGroups"]));
+    let pools = match (fleets, groups) {
+        ([], []) => short_form(instances)?,
+        (_, []) => fleets.iter().map(fleet).collect::<Result<_, _>>()?,
+        ([], _) => groups.iter().map(group).collect::<Result<_, _>>()?,
+        _ => return refuse("Instance fleets and instance groups are mutually exclusive."),
+    };
+    if !pools.iter().any(|pool| pool.role == Role::Primary && pool.requested() > 0) {
+        return refuse("A cluster needs a master instance.");
+    }
+    let has_fleets = !fleets.is_empty();
+    let requested_subnets = subnets(instances, has_fleets)?;
+    Ok(Cluster {
+        id,
+        name: text(&request["Name"]).unwrap_or_default().to_owned(),
+        log_uri: text(&request["LogUri"]).map(str::to_owned),
+        tags: tags(list(&request["Tags"]))?,
+        state: ClusterState::Starting,
+        reason: None,
+        created: now,
+        ready: None,
+        ended: None,
+        subnet: requested_subnets.first().filter(|_| requested_subnets.len() == 1).cloned(),
+        requested_subnets,
+        has_fleets,
+        pools,
+        managed_scaling: compute_limits(&request["ManagedScalingPolicy"]["ComputeLimits"])?,
+        keep_alive: is_true(&instances["KeepJobFlowAliveWhenNoSteps"]),
+        step_concurrency: count(request, "StepConcurrencyLevel")?.unwrap_or(1).max(1),
+        steps: Vec::new(),
+        instances: Vec::new(),
+        blocked_scale_outs: 0,
+        service_ips: 0,
+        mishap: None,
+    })
+}
+
+fn fleet(fleet: &Value) -> Result<Pool, ApiError> {
+    let mut types = Vec::new();
+    for config in list(&fleet["InstanceTypeConfigs"]) {
+        let weight = count(config, "WeightedCapacity")?.unwrap_or(1);
+        if weight == 0 {
+            return refuse("WeightedCapacity must be at least 1.");
+        }
+        types.push(InstanceType { name: instance_type(&config["InstanceType"]).to_owned(), weight });
+    }
+    if types.is_empty() {
+        types.push(InstanceType { name: instance_type(&Value::Null).to_owned(), weight: 1 });
+    }
+    let on_demand = count(fleet, "TargetOnDemandCapacity")?.unwrap_or(0);
+    let spot = count(fleet, "TargetSpotCapacity")?.unwrap_or(0);
+    let market = if spot > 0 { Market::Spot } else { Market::OnDemand };
+    Ok(Pool::new(role(&fleet["InstanceFleetType"])?, types, market, (on_demand, spot)))
+}
+
+fn group(group: &Value) -> Result<Pool, ApiError> {
+    let role = role(&group["InstanceRole"]).or_else(|_| role(&group["InstanceGroupType"]))?;
+    let market = text(&group["Market"]).and_then(Market::parse).unwrap_or(Market::OnDemand);
+    let nodes = count(group, "InstanceCount")?.unwrap_or(0);
+    let limits = &group["AutoScalingPolicy"]["Constraints"];
+    let min = count(limits, "MinCapacity")?.unwrap_or(0);
+    let auto_scaling = count(limits, "MaxCapacity")?.map(|max| (min, max));
+    Ok(Pool { auto_scaling, ..Pool::group(role, instance_type(&group["InstanceType"]), market, nodes) })
+}
+
+fn short_form(instances: &Value) -> Result<Vec<Pool>, ApiError> {
+    let Some(nodes @ 1..) = count(instances, "InstanceCount")? else {
+        return refuse("Instance count must be greater than 0.");
+    };
+    let group =
+        |role, field, nodes| Pool::group(role, instance_type(&instances[field]), Market::OnDemand, nodes);
+    let mut pools = vec![group(Role::Primary, "MasterInstanceType", 1)];
+    pools.extend((nodes > 1).then(|| group(Role::Core, "SlaveInstanceType", nodes - 1)));
+    Ok(pools)
+}
+
+fn subnets(instances: &Value, has_fleets: bool) -> Result<Vec<SubnetId>, ApiError> {
+    let several = &instances["Ec2SubnetIds"];
+    if !(several.is_null() || several.is_array()) {
+        return refuse("Ec2SubnetIds must be a list.");
+    }
+    let (one, several) = (text(&instances["Ec2SubnetId"]), list(several));
+    if one.is_some() && !several.is_empty() {
+        return refuse("Only one of Ec2SubnetId and Ec2SubnetIds may be specified.");
+    }
+    if !has_fleets && !several.is_empty() {
+        return refuse("Ec2SubnetIds may be specified only with instance fleets.");
+    }
+    let subnets: Vec<_> = one.into_iter().chain(several.iter().filter_map(text)).map(SubnetId::new).collect();
+    let placement = &instances["Placement"];
+    let placed =
+        text(&placement["AvailabilityZone"]).is_some() || !list(&placement["AvailabilityZones"]).is_empty();
+    if placed && !subnets.is_empty() {
+        return refuse("A subnet and an Availability Zone may not both be specified.");
+    }
+    Ok(subnets)
+}
+
+fn tags(tags: &[Value]) -> Result<BTreeMap<String, String>, ApiError> {
+    let allowed = |text: &str, most| {
+        text.chars().count() <= most
+            && text.chars().all(|c| c.is_alphanumeric() || c.is_whitespace() || "_.:/=+-@".contains(c))
+    };
+    if tags.len() > 50 {
+        return refuse("A cluster can have at most 50 tags.");
+    }
+    let mut read = BTreeMap::new();
+    for tag in tags {
+        let (key, value) = (text(&tag["Key"]).unwrap_or_default(), text(&tag["Value"]).unwrap_or_default());
+        if key.is_empty() || key.starts_with("aws:") || !allowed(key, 128) || !allowed(value, 256) {
+            return refuse(format!("Invalid tag {key:?}: check its length and characters."));
+        }
+        if read.insert(key.to_owned(), value.to_owned()).is_some() {
+            return refuse(format!("Duplicate tag key {key:?}."));
+        }
+    }
+    Ok(read)
+}
+
+fn compute_limits(limits: &Value) -> Result<Option<ComputeLimits>, ApiError> {
+    let Some(max_units) = count(limits, "MaximumCapacityUnits")? else { return Ok(None) };
+    let Some(unit) = text(&limits["UnitType"]).and_then(Unit::parse) else {
+        return refuse("UnitType must be InstanceFleetUnits, Instances or VCPU.");
+    };
+    let min_units = count(limits, "MinimumCapacityUnits")?.unwrap_or(0);
+    if min_units > max_units {
+        return refuse("MinimumCapacityUnits may not exceed MaximumCapacityUnits.");
+    }
+    Ok(Some(ComputeLimits { unit, min_units, max_units }))
+}
+
+fn role(value: &Value) -> Result<Role, ApiError> {
+    text(value).and_then(Role::parse).map_or_else(|| refuse("The role must be MASTER, CORE or TASK."), Ok)
+}
+
+fn instance_type(value: &Value) -> &str {
+    text(value).unwrap_or("m5.xlarge")
+}
+
+fn count(object: &Value, field: &str) -> Result<Option<u32>, ApiError> {
+    let number = match &object[field] {
+        Value::Null => return Ok(None),
+        Value::String(text) => text.parse().ok(),
+        other => other.as_f64(),
+    };
+    match number.filter(|number| number.fract() == 0.0 && (0.0..=MAX_UNITS.into()).contains(number)) {
+        Some(number) => Ok(Some(number as u32)),
+        None => refuse(format!("{field} must be a whole number from 0 to {MAX_UNITS}.")),
+    }
+}
+
+fn is_true(value: &Value) -> bool {
+    value == true || text(value).is_some_and(|text| text.eq_ignore_ascii_case("true"))
+}
+
+pub(crate) fn text(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
+pub(crate) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(crate) fn refuse<T>(message: impl Into<String>) -> Result<T, ApiError> {
+    Err(ApiError::Validation(message.into()))
+}
