@@ -32,7 +32,9 @@ T = TypeVar("T")
 Json = dict[str, Any]
 Function = Literal["reserve", "release", "seed-capacity"]
 Fault = Literal["throttle", "deny", "error", "hang", "lose_reply"]
-Launch = Literal["normal", "no_addresses", "no_instance_capacity", "bad_key_pair", "suspended_tasks"]
+Launch = Literal[
+    "no_addresses", "no_instance_capacity", "bad_key_pair", "bootstrap_failure", "suspended_tasks"
+]
 
 
 def offline_env() -> dict[str, str]:
@@ -43,12 +45,26 @@ def offline_env() -> dict[str, str]:
 
 def go_offline() -> None:
     """Replaces this process's AWS settings, a profile or an endpoint for one service included."""
-    for name in [name for name in os.environ if name.startswith("AWS_")]:
+    for name in [name for name in os.environ if name.startswith(("AWS_", "LEDGER_"))]:
         del os.environ[name]
     os.environ.update(offline_env(), no_proxy="127.0.0.1")
 
 
-def wait_for(condition: Callable[[], T | None], what: str = "a condition", seconds: float = 60) -> T:
+def launch(*arguments: str) -> subprocess.Popen[str]:
+    """Runs the binary on a free port. It prints its URL when ready, and ends with this process."""
+    path = os.pathsep.join([str(ROOT / ".tools/venv/bin"), os.environ["PATH"]])
+    return subprocess.Popen(
+        [BINARIES / "sandbox", "--port=0", "--attached", *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env={**os.environ, "PATH": path},
+    )
+
+
+def wait_for(
+    condition: Callable[[], T | None], what: str = "a condition", seconds: float = 60
+) -> T:
     """Returns the first true value of `condition`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -93,14 +109,10 @@ class Sandbox:
 
     @classmethod
     @contextmanager
-    def start(cls, *arguments: str) -> Iterator[Sandbox]:
-        """Runs the binary on a free port. It ends with the block, or when this process does."""
+    def start(cls, *arguments: str, pace: int = 1) -> Iterator[Sandbox]:
+        """After each reset, clusters take `pace` seconds to start, run a step, drain or end."""
         go_offline()
-        command = [str(BINARIES / "sandbox"), "--port=0", "--attached", *arguments]
-        path = os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]])
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env={**os.environ, "PATH": path}
-        ) as process:
+        with launch(f"--pace={pace}", *arguments) as process:
             assert process.stdout
             try:
                 if not (url := process.stdout.readline().strip()):
@@ -117,7 +129,9 @@ class Sandbox:
     def client(self, service: str, caller: str = "user") -> Any:
         """A boto3 client that never retries, so that a test sees each fault."""
         session = boto3.Session(caller, "not-a-secret", region_name=self.env["AWS_REGION"])
-        config = Config(retries={"total_max_attempts": 1}, max_pool_connections=64, read_timeout=120, proxies={})
+        config = Config(
+            retries={"total_max_attempts": 1}, max_pool_connections=64, read_timeout=120, proxies={}
+        )
         return session.client(service, endpoint_url=self.url, config=config)
 
     def invoke(self, function: Function, payload: Any = None) -> Json:
@@ -141,16 +155,21 @@ class Sandbox:
         settings: Mapping[str, object] | None = None,
         seed: bool = True,
     ) -> None:
-        """Starts afresh with these subnets (id: CIDR), each in a zone of its own, all in `LEDGER_SUBNETS`.
+        """Starts afresh with these subnets (id: CIDR), each in a zone of its own.
 
-        Events are on; the schedule and quotas are off; every duration is a second; the logs are empty.
+        Events are on, the schedule and quotas are off, and no call has been logged.
         """
         described = [{"id": subnet, "cidr": cidr} for subnet, cidr in subnets.items()]
-        self._control("reset", {"subnets": described, "settings": _as_text(settings or {}), "seed": seed})
+        self._control(
+            "reset", {"subnets": described, "settings": _as_text(settings or {}), "seed": seed}
+        )
 
-    def restart(self, settings: Mapping[str, object] | None = None) -> None:
-        """Cold-starts the functions with these `LEDGER_*` variables in place of the earlier ones."""
-        self._control("restart", {"settings": _as_text(settings or {})})
+    def restart(
+        self, settings: Mapping[str, object] | None = None, timeout_seconds: int | None = None
+    ) -> None:
+        """Cold-starts the functions, with these `LEDGER_*` variables in place of earlier ones."""
+        body = {"settings": _as_text(settings or {}), "timeout_seconds": timeout_seconds}
+        self._control("restart", body)
 
     def add_subnet(self, subnet: str, cidr: str | None, vpc: str = "vpc-0a") -> None:
         """Makes a subnet in EC2, IPv6-only if it has no CIDR. The ledger is not told."""
@@ -161,32 +180,45 @@ class Sandbox:
         self._control("tenant", {"subnet": subnet, "ips": ips})
 
     def set_durations(self, **seconds: int) -> None:
-        """Sets any of `starting`, `step`, `draining` and `terminating`, for what begins from now on."""
+        """Sets `starting`, `bootstrapping`, `step`, `draining`, `terminating` or `listing_lag`."""
         self._control("durations", seconds)
 
-    def script_launches(self, *outcomes: Launch) -> None:
-        """Decides how the next launches go, whatever room there is."""
+    def script_launches(self, *outcomes: Launch | Mapping[str, str]) -> None:
+        """Spoils the next launches. A mapping is the `code` and `message` that one dies with."""
         self._control("launches", {"outcomes": outcomes})
 
-    def end_cluster(self, cluster: str, code: str = "INTERNAL_ERROR", message: str = "It broke.") -> None:
-        """Makes a cluster fail with this `StateChangeReason`. For a clean end, call `TerminateJobFlows`."""
+    def end_cluster(
+        self, cluster: str, code: str = "INTERNAL_ERROR", message: str = "It broke."
+    ) -> None:
+        """Ends a cluster with this `StateChangeReason`."""
         self._control("end", {"cluster": cluster, "code": code, "message": message})
 
-    def scale_cluster(self, cluster: str, workers: int) -> None:
-        """Resizes to this many core and task nodes. Nodes that go drain first."""
-        self._control("scale", {"cluster": cluster, "workers": workers})
+    def scale_cluster(self, cluster: str, percent: int) -> None:
+        """Scales as its policies may: 0 is the size it was given, and 100 the most they allow."""
+        self._control("scale", {"cluster": cluster, "percent": percent})
+
+    def resize_cluster(self, cluster: str, role: Literal["CORE", "TASK"], units: int) -> None:
+        """Resizes a fleet or group, whatever its policies say."""
+        self._control("resize", {"cluster": cluster, "role": role, "units": units})
+
+    def plan_step(self, name: str, seconds: int | None, failure: str | None = None) -> None:
+        """Steps of this name will run this long (`None`: for ever), then complete or fail."""
+        self._control("plan-step", {"name": name, "seconds": seconds, "failure": failure})
 
     def set_step(self, cluster: str, step: str, state: str, reason: str | None = None) -> None:
-        """Puts a step in any of EMR's states. A long `step` duration keeps the others where they are."""
+        """Puts a step in any of EMR's states. A `reason` comes with a message and a log file."""
         self._control("step", {"cluster": cluster, "step": step, "state": state, "reason": reason})
 
     def world(self) -> Json:
-        """The truth, by id: `subnets` (`available`) and `clusters` (`state`, `subnet`, `nodes`, `tags`)."""
+        """By id: `subnets` (`available`) and `clusters` (`state`, `subnet`, `nodes`, `tags`)."""
         world: Json = self._control("world")
         return world
 
     def wait_for_state(self, cluster: str, *states: str) -> None:
-        wait_for(lambda: self.world()["clusters"][cluster]["state"] in states, f"{cluster} to be in {states}")
+        wait_for(
+            lambda: self.world()["clusters"][cluster]["state"] in states,
+            f"{cluster} to be in {states}",
+        )
 
     # Events and the schedule
 
@@ -195,7 +227,7 @@ class Sandbox:
         self._control("delivery", {"delivery": delivery})
 
     def replay_events(self, reverse: bool = False) -> None:
-        """Delivers again every event so far that the rule matches, dropped ones too, and waits for it."""
+        """Delivers every event so far again, dropped ones too, and waits for `release`."""
         self._control("replay", {"reverse": reverse})
 
     def settle(self) -> None:
@@ -209,22 +241,33 @@ class Sandbox:
     # The APIs
 
     def fault(
-        self, operation: str, kind: Fault, caller: str | None = None, times: int | None = None, after: int = 0
+        self,
+        operation: str,
+        kind: Fault,
+        caller: str | None = None,
+        times: int | None = None,
+        after: int = 0,
     ) -> None:
         """Spoils calls of an operation (`DescribeCluster`) or of a whole service (`dynamodb`).
 
-        It lets `after` calls through, then spoils `times` calls, or all until `clear_faults`. `error` is an
-        HTTP 500. `hang` waits until `clear_faults`, then goes ahead. `lose_reply` carries the call out and
-        then breaks the connection.
+        It lets `after` calls through, then spoils `times` calls, or all until `clear_faults`.
+        `error` is an HTTP 500. `hang` waits until `clear_faults`, then goes ahead. `lose_reply`
+        carries the call out, then breaks the connection.
         """
-        fault = {"operation": operation, "kind": kind, "caller": caller, "times": times, "after": after}
+        fault = {
+            "operation": operation,
+            "kind": kind,
+            "caller": caller,
+            "times": times,
+            "after": after,
+        }
         self._control("faults", fault)
 
     def clear_faults(self) -> None:
         self._control("clear-faults", {})
 
     def set_quotas(self, enforced: bool) -> None:
-        """Turns EMR's default API quotas on, with full buckets, or off."""
+        """Turns EMR's default API quotas on or off."""
         self._control("quotas", {"enforced": enforced})
 
     def set_page_size(self, items: int) -> None:
@@ -232,9 +275,13 @@ class Sandbox:
         self._control("page-size", {"items": items})
 
     def calls(self, operation: str | None = None, caller: str | None = None) -> list[Call]:
-        """The calls since `reset` or `clear_calls`, oldest first, of one operation or service if given."""
+        """The calls since `reset` or `clear_calls`, oldest first. A service is an operation too."""
         calls = [Call(**call) for call in self._control("calls")]
-        return [c for c in calls if operation in (None, c.operation, c.service) and caller in (None, c.caller)]
+        return [
+            c
+            for c in calls
+            if operation in (None, c.operation, c.service) and caller in (None, c.caller)
+        ]
 
     def clear_calls(self) -> None:
         self._control("clear-calls", {})
@@ -244,9 +291,16 @@ class Sandbox:
         lines: list[str] = self._control("logs")[function]
         return lines
 
+    def functions(self) -> Json:
+        """Each function's `timeout`, and its `retries` of an asynchronous invocation."""
+        functions: Json = self._control("functions")
+        return functions
+
     def _control(self, name: str, body: Mapping[str, object] | None = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(f"{self.url}/_sandbox/{name}", data, {"Content-Type": "application/json"})
+        request = urllib.request.Request(
+            f"{self.url}/_sandbox/{name}", data, {"Content-Type": "application/json"}
+        )
         try:
             with _NO_PROXY.open(request, timeout=120) as response:
                 return json.loads(response.read() or "null")

@@ -1,0 +1,50 @@
+//! Faults that a test has asked for.
+
+use serde::{Deserialize, Serialize};
+
+use super::Call;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Throttle,
+    Deny,
+    Error,
+    /// Waits until faults are cleared and then goes ahead, even if the caller has given up.
+    Hang,
+    /// Goes ahead, then breaks the connection.
+    LoseReply,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fault {
+    /// An operation, or a whole service.
+    operation: String,
+    kind: Kind,
+    caller: Option<String>,
+    /// Matching calls to let through first.
+    #[serde(default)]
+    after: u32,
+    /// Calls to spoil. `None` is all of them.
+    times: Option<u32>,
+}
+
+impl Fault {
+    /// Counts a call against this fault, and says whether it is spoiled.
+    pub fn strikes(&mut self, call: &Call) -> Option<Kind> {
+        let matches = [call.operation.as_str(), call.service.name()].contains(&self.operation.as_str())
+            && self.caller.as_ref().is_none_or(|caller| *caller == call.caller);
+        if !matches {
+            return None;
+        }
+        if self.after > 0 {
+            self.after -= 1;
+            return None;
+        }
+        if let Some(times) = &mut self.times {
+            *times = times.checked_sub(1)?;
+        }
+        Some(self.kind)
+    }
+}

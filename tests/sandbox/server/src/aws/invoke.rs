@@ -1,0 +1,78 @@
+//! Lambda's Invoke API.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Response};
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::{ApiError, header};
+use crate::delivery;
+use crate::lambda::Function;
+use crate::sandbox::Sandbox;
+
+const MAX_PAYLOAD_BYTES: usize = 6 << 20;
+const MAX_EVENT_BYTES: usize = 1 << 20;
+
+/// The call's parameters under their names in the API, or `None` if it is not an Invoke.
+pub fn describe(head: &Parts, body: &[u8]) -> Option<Value> {
+    let name = head.uri.path().strip_prefix("/2015-03-31/functions/")?.strip_suffix("/invocations")?;
+    Some(json!({
+        "FunctionName": name.replace("%3A", ":"),
+        "InvocationType": header(&head.headers, "x-amz-invocation-type").unwrap_or("RequestResponse"),
+        "Payload": serde_json::from_slice::<Value>(body).ok(),
+    }))
+}
+
+pub async fn invoke(sandbox: &Arc<Sandbox>, request: &Value, body: Bytes) -> Result<Response, ApiError> {
+    let function = find(request["FunctionName"].as_str().unwrap_or_default())?;
+    match request["InvocationType"].as_str() {
+        Some("RequestResponse") => {
+            let reply = sandbox.invoke(function, payload(body, MAX_PAYLOAD_BYTES)?).await;
+            let headers = [("content-type", "application/json"), ("x-amz-executed-version", "$LATEST")];
+            let failed = reply.is_err().then_some([("x-amz-function-error", "Unhandled")]);
+            Ok((headers, failed, reply.unwrap_or_else(|error| error)).into_response())
+        }
+        Some("Event") => {
+            delivery::invoke_later(sandbox, function, payload(body, MAX_EVENT_BYTES)?);
+            Ok(StatusCode::ACCEPTED.into_response())
+        }
+        Some("DryRun") => Ok(StatusCode::NO_CONTENT.into_response()),
+        _ => Err(ApiError::bad_request(
+            "ValidationException",
+            "InvocationType must be RequestResponse, Event or DryRun.",
+        )),
+    }
+}
+
+/// Takes a name or an ARN, with or without a qualifier, and as a stack called `subnet-ledger` would have it.
+fn find(given: &str) -> Result<Function, ApiError> {
+    let qualified = given.split_once(":function:").map_or(given, |(_, rest)| rest);
+    let name = qualified.split_once(':').map_or(qualified, |(name, _)| name);
+    Function::named(name.strip_prefix("subnet-ledger-").unwrap_or(name)).ok_or_else(|| {
+        let message =
+            format!("Function not found: {name}. The sandbox has reserve, release and seed-capacity.");
+        ApiError::new(StatusCode::NOT_FOUND, "ResourceNotFoundException", message)
+    })
+}
+
+fn payload(body: Bytes, max_bytes: usize) -> Result<Bytes, ApiError> {
+    if body.is_empty() {
+        return Ok(Bytes::from_static(b"{}"));
+    }
+    if body.len() > max_bytes {
+        let message =
+            format!("Request must be smaller than {max_bytes} bytes for the InvokeFunction operation");
+        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLargeException", message));
+    }
+    match serde_json::from_slice::<IgnoredAny>(&body) {
+        Ok(_) => Ok(body),
+        Err(error) => Err(ApiError::bad_request(
+            "InvalidRequestContentException",
+            format!("Could not parse request body into json: {error}"),
+        )),
+    }
+}

@@ -1,0 +1,260 @@
+//! `/_sandbox/NAME`: how a test sets the scene and sees the truth.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use axum::Json;
+use axum::extract::{Path, State};
+use axum::http::StatusCode;
+use ledger_core::{ClusterId, SubnetId};
+use sandbox_model::{Cloud, Mishap, Reason, Role, StepFailure, StepPlan, StepState};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::aws::faults::Fault;
+use crate::delivery;
+use crate::lambda::Function;
+use crate::sandbox::{Sandbox, Settings};
+use crate::subnets::NewSubnet;
+
+type Answer = Result<Json<Value>, (StatusCode, String)>;
+
+/// A variant is the path's last segment, and its fields are the body.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+enum Command {
+    Reset {
+        subnets: Vec<NewSubnet>,
+        #[serde(default)]
+        settings: Settings,
+        seed: Option<bool>,
+    },
+    Restart {
+        #[serde(default)]
+        settings: Settings,
+        timeout_seconds: Option<u16>,
+    },
+    Subnets(NewSubnet),
+    Tenant {
+        subnet: SubnetId,
+        ips: u32,
+    },
+    Durations(Durations),
+    Launches {
+        outcomes: Vec<Launch>,
+    },
+    End {
+        cluster: ClusterId,
+        code: String,
+        message: String,
+    },
+    Scale {
+        cluster: ClusterId,
+        percent: u32,
+    },
+    Resize {
+        cluster: ClusterId,
+        role: String,
+        units: u16,
+    },
+    Step {
+        cluster: ClusterId,
+        step: String,
+        state: String,
+        reason: Option<String>,
+    },
+    PlanStep {
+        name: String,
+        seconds: Option<u32>,
+        failure: Option<String>,
+    },
+    Delivery {
+        delivery: delivery::Mode,
+    },
+    Replay {
+        #[serde(default)]
+        reverse: bool,
+    },
+    Settle {},
+    Schedule {
+        seconds: Option<u32>,
+    },
+    Faults(Fault),
+    ClearFaults {},
+    Quotas {
+        enforced: bool,
+    },
+    PageSize {
+        items: NonZeroUsize,
+    },
+    ClearCalls {},
+}
+
+/// In seconds. Those left out stay as they are.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Durations {
+    starting: Option<u32>,
+    bootstrapping: Option<u32>,
+    step: Option<u32>,
+    draining: Option<u32>,
+    terminating: Option<u32>,
+    listing_lag: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Launch {
+    NoAddresses,
+    NoInstanceCapacity,
+    BadKeyPair,
+    BootstrapFailure,
+    SuspendedTasks,
+    #[serde(untagged)]
+    Dies {
+        code: String,
+        message: String,
+    },
+}
+
+pub async fn get(State(sandbox): State<Arc<Sandbox>>, Path(name): Path<String>) -> Answer {
+    view(&sandbox, &name).map(Json).map_err(refusal)
+}
+
+pub async fn post(
+    State(sandbox): State<Arc<Sandbox>>,
+    Path(name): Path<String>,
+    Json(body): Json<Value>,
+) -> Answer {
+    let command = Command::deserialize(json!({name: body})).map_err(|error| refusal(error.into()))?;
+    carry_out(&sandbox, command).await.map(|()| Json(Value::Null)).map_err(refusal)
+}
+
+fn refusal(error: anyhow::Error) -> (StatusCode, String) {
+    (StatusCode::BAD_REQUEST, format!("{error:#}\n"))
+}
+
+fn view(sandbox: &Sandbox, name: &str) -> Result<Value> {
+    let by_function = |view: &dyn Fn(Function) -> Value| {
+        Function::ALL.into_iter().map(|function| (function.name(), view(function))).collect()
+    };
+    Ok(match name {
+        "world" => world(&sandbox.state().cloud),
+        "calls" => json!(sandbox.state().calls),
+        "items" => sandbox.dynamodb.items()?,
+        "logs" => by_function(&|function| sandbox.log(function).into()),
+        "functions" => by_function(&|it| json!({"timeout": it.timeout().as_secs(), "retries": it.retries()})),
+        _ => bail!("There is no {name:?} to get: try world, calls, items, logs or functions"),
+    })
+}
+
+fn world(cloud: &Cloud) -> Value {
+    let subnets = cloud.subnets().map(|it| (it.id.to_string(), json!({"available": it.available()})));
+    let clusters = cloud.clusters().iter().map(|it| {
+        let (state, nodes) = (it.state.as_str(), it.instances.len());
+        (it.id.to_string(), json!({"state": state, "subnet": it.subnet, "nodes": nodes, "tags": it.tags}))
+    });
+    json!({"subnets": Map::from_iter(subnets), "clusters": Map::from_iter(clusters)})
+}
+
+async fn carry_out(sandbox: &Arc<Sandbox>, command: Command) -> Result<()> {
+    match command {
+        Command::Reset { subnets, settings, seed } => {
+            sandbox.reset(NewSubnet::build_all(subnets)?, settings).await?;
+            if seed != Some(false) {
+                sandbox.seed().await?;
+            }
+            sandbox.state().calls.clear();
+        }
+        Command::Restart { settings, timeout_seconds } => {
+            sandbox.restart(settings, timeout_seconds.map(u64::from)).await?;
+        }
+        Command::Subnets(subnet) => {
+            let cloud = &mut sandbox.state().cloud;
+            cloud.add_subnet(subnet.build(cloud.subnets().count())?);
+        }
+        Command::Tenant { subnet, ips } => {
+            let cloud = &mut sandbox.state().cloud;
+            cloud.subnet_mut(&subnet).with_context(|| format!("There is no {subnet}"))?.set_tenant_ips(ips);
+        }
+        Command::Durations(durations) => durations.apply(&mut sandbox.state().cloud),
+        Command::Launches { outcomes } => {
+            outcomes.into_iter().for_each(|outcome| sandbox.state().cloud.doom_next(1, outcome.into()));
+        }
+        Command::End { cluster, code, message } => {
+            sandbox.state().cloud.end_cluster(&cluster, Reason { code, message })?;
+        }
+        Command::Scale { cluster, percent } => {
+            sandbox.state().cloud.scale(&cluster, percent)?;
+        }
+        Command::Resize { cluster, role, units } => {
+            let role = Role::parse(&role).context("The role is CORE or TASK")?;
+            sandbox.state().cloud.resize(&cluster, role, units.into())?;
+        }
+        Command::Step { cluster, step, state, reason } => {
+            let state =
+                StepState::parse(&state).with_context(|| format!("{state:?} is not a step's state"))?;
+            let failure = reason.map(|reason| step_failure(&step, reason));
+            sandbox.state().cloud.set_step(&cluster, &step, state, failure)?;
+        }
+        Command::PlanStep { name, seconds, failure } => {
+            let failure = failure.map(|reason| step_failure(&name, reason));
+            sandbox.state().cloud.plan_step(&name, StepPlan { seconds, failure });
+        }
+        Command::Delivery { delivery } => sandbox.state().delivery.mode = delivery,
+        Command::Replay { reverse } => {
+            delivery::replay(sandbox, reverse);
+            delivery::settle(sandbox).await;
+        }
+        Command::Settle {} => delivery::settle(sandbox).await,
+        Command::Schedule { seconds } => {
+            let period = seconds.filter(|seconds| *seconds > 0).map(|it| Duration::from_secs(it.into()));
+            sandbox.state().delivery.set_schedule(period);
+        }
+        Command::Faults(fault) => sandbox.state().faults.push(fault),
+        Command::ClearFaults {} => sandbox.state().clear_faults(),
+        Command::Quotas { enforced } => sandbox.state().cloud.config.quotas = enforced,
+        Command::PageSize { items } => sandbox.state().page_size = Some(items.get()),
+        Command::ClearCalls {} => sandbox.state().calls.clear(),
+    }
+    Ok(())
+}
+
+impl Durations {
+    fn apply(self, cloud: &mut Cloud) {
+        let timing = &mut cloud.config.timing;
+        timing.step_seconds = self.step.or(timing.step_seconds);
+        for (seconds, given) in [
+            (&mut timing.validate_seconds, self.starting),
+            (&mut timing.bootstrap_seconds, self.bootstrapping),
+            (&mut timing.drain_seconds, self.draining),
+            (&mut timing.terminate_seconds, self.terminating),
+            (&mut cloud.config.listing_lag_seconds, self.listing_lag),
+        ] {
+            *seconds = given.unwrap_or(*seconds);
+        }
+    }
+}
+
+impl From<Launch> for Mishap {
+    fn from(launch: Launch) -> Self {
+        Self::Dies(match launch {
+            Launch::SuspendedTasks => return Self::LosesTaskNodes,
+            Launch::NoAddresses => Reason::no_addresses(),
+            Launch::NoInstanceCapacity => Reason::no_instances("us-east-1a"),
+            Launch::BadKeyPair => Reason::bad_key_pair(),
+            Launch::BootstrapFailure => Reason::bootstrap_failure(),
+            Launch::Dies { code, message } => Reason { code, message },
+        })
+    }
+}
+
+fn step_failure(step: &str, reason: String) -> StepFailure {
+    StepFailure {
+        reason: Some(reason),
+        message: Some("Command exiting with ret '1'".to_owned()),
+        log_file: Some(format!("s3://logs/steps/{step}/stderr.gz")),
+    }
+}

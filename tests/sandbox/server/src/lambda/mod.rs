@@ -1,0 +1,113 @@
+//! The three real binaries, run as Lambda runs them.
+
+mod emulator;
+mod pool;
+mod runtime_api;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use axum::body::Bytes;
+
+use self::emulator::Emulator;
+use self::pool::Pool;
+pub use self::pool::failure;
+
+/// A function's reply, or its error.
+pub type Reply = Result<Bytes, Bytes>;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Function {
+    Reserve,
+    Release,
+    SeedCapacity,
+}
+
+impl Function {
+    pub const ALL: [Self; 3] = [Self::Reserve, Self::Release, Self::SeedCapacity];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|function| function.name() == name)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reserve => "reserve",
+            Self::Release => "release",
+            Self::SeedCapacity => "seed-capacity",
+        }
+    }
+
+    /// As in `template.yaml`.
+    pub fn timeout(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Reserve | Self::Release => 30,
+            Self::SeedCapacity => 55,
+        })
+    }
+
+    /// Of an asynchronous invocation, as in `template.yaml`.
+    pub fn retries(self) -> u64 {
+        match self {
+            Self::Reserve | Self::Release => 2,
+            Self::SeedCapacity => 0,
+        }
+    }
+}
+
+/// What stays the same for the sandbox's life.
+pub struct Site {
+    pub url: String,
+    pub logs: PathBuf,
+    /// Of each function.
+    pub copies: u16,
+}
+
+impl Site {
+    pub fn log(&self, name: &str) -> PathBuf {
+        self.logs.join(name).with_extension("log")
+    }
+}
+
+/// What takes a cold start to change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Config {
+    /// `LEDGER_*` variables.
+    pub settings: BTreeMap<String, String>,
+    /// In place of each function's own.
+    pub timeout_seconds: Option<u64>,
+}
+
+/// Dropping it ends every process.
+pub struct Deployment {
+    config: Config,
+    pools: Vec<Pool>,
+    _emulator: Emulator,
+}
+
+impl Deployment {
+    pub async fn start(site: &Site, config: Config) -> Result<Self> {
+        let emulator = Emulator::start(&site.log("cargo-lambda")).await?;
+        let pools = Function::ALL.map(|function| Pool::start(function, &emulator, site, &config));
+        let pools = futures::future::try_join_all(pools).await?;
+        Ok(Self { config, pools, _emulator: emulator })
+    }
+
+    pub async fn invoke(&self, function: Function, payload: Bytes) -> Reply {
+        self.pools[function as usize].invoke(payload).await
+    }
+
+    /// Ends the copies now, though invocations may still be waiting for them.
+    pub async fn stop(&self) {
+        for pool in &self.pools {
+            pool.stop().await;
+        }
+    }
+
+    /// Whether it can stand in for a new deployment of `config`.
+    pub fn is_as_new(&self, config: &Config) -> bool {
+        self.config == *config && self.pools.iter().all(Pool::is_idle)
+    }
+}

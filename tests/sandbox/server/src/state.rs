@@ -1,0 +1,75 @@
+//! Everything that a reset throws away, but for the table.
+
+use std::collections::VecDeque;
+
+use ledger_core::Timestamp;
+use sandbox_model::{Cloud, Config, Subnet, Timing};
+use tokio::sync::watch;
+
+use crate::aws::Call;
+use crate::aws::faults::Fault;
+use crate::delivery::Delivery;
+
+/// Older calls are forgotten, so that a sandbox left running doesn't grow.
+const MAX_CALLS: usize = 20_000;
+
+pub struct State {
+    pub cloud: Cloud,
+    pub delivery: Delivery,
+    pub calls: VecDeque<Call>,
+    pub faults: Vec<Fault>,
+    /// In place of each listing's own.
+    pub page_size: Option<usize>,
+    faults_cleared: watch::Sender<()>,
+}
+
+impl State {
+    /// Each stage of a cluster's life takes `pace` seconds.
+    pub fn new(subnets: Vec<Subnet>, pace: u32) -> Self {
+        let timing = Timing {
+            validate_seconds: pace,
+            step_seconds: Some(pace),
+            drain_seconds: pace,
+            terminate_seconds: pace,
+            ..Timing::INSTANT
+        };
+        // EMR never gives out an id twice, so a new world doesn't repeat the last one's.
+        let config = Config { timing, quotas: false, seed: fastrand::u64(..), ..Config::default() };
+        let mut cloud = Cloud::new(config, now());
+        subnets.into_iter().for_each(|subnet| cloud.add_subnet(subnet));
+        Self {
+            cloud,
+            delivery: Delivery::default(),
+            calls: VecDeque::new(),
+            faults: Vec::new(),
+            page_size: None,
+            faults_cleared: watch::Sender::new(()),
+        }
+    }
+
+    /// Brings the model up to the wall clock, which is the one that the functions read.
+    pub fn catch_up(&mut self) {
+        self.cloud.advance_to(now());
+        self.delivery.route(self.cloud.take_events());
+    }
+
+    /// Decides a call's fault and logs it. The future is true when faults are next cleared, and false on a reset.
+    pub fn admit(&mut self, call: &mut Call) -> impl Future<Output = bool> + use<> {
+        call.fault = self.faults.iter_mut().find_map(|fault| fault.strikes(call));
+        if self.calls.len() == MAX_CALLS {
+            self.calls.pop_front();
+        }
+        self.calls.push_back(call.clone());
+        let mut cleared = self.faults_cleared.subscribe();
+        async move { cleared.changed().await.is_ok() }
+    }
+
+    pub fn clear_faults(&mut self) {
+        self.faults.clear();
+        self.faults_cleared.send_replace(());
+    }
+}
+
+fn now() -> Timestamp {
+    Timestamp(jiff::Timestamp::now().as_second())
+}
