@@ -1,1 +1,28 @@
-fn main() {}
+//! The `release` function, which EventBridge invokes with EMR's events, and callers directly.
+
+use std::process::ExitCode;
+
+use aws_lambda_events::eventbridge::EventBridgeEvent;
+use ledger::Error;
+use ledger::lambda::{self, Function, Invocation};
+use ledger::ports::Host;
+use ledger::release::ReleaseReply;
+use ledger_core::notice::Notice;
+use ledger_core::request::parse_payload;
+use ledger_core::{Invalid, Timestamp};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    lambda::run(async { Function::start().await?.serve(handle).await }).await
+}
+
+async fn handle(Invocation { ledger, payload, .. }: Invocation<'_>) -> Result<ReleaseReply, Error> {
+    let payload = parse_payload(payload)?;
+    if payload.get("detail-type").is_none() {
+        return ledger.release(payload).await;
+    }
+    let event: EventBridgeEvent = serde_json::from_value(payload)
+        .map_err(|error| Invalid::new("request", format!("is not an EventBridge event: {error}")))?;
+    let at = event.time.map_or_else(|| ledger.host.now(), |time| Timestamp(time.timestamp()));
+    ledger.follow(Notice::read(&event.source, &event.detail_type, at, &event.detail)).await
+}

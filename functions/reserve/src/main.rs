@@ -1,1 +1,15 @@
-fn main() {}
+//! The `reserve` function, which DAGs invoke before they launch a cluster.
+
+use std::process::ExitCode;
+
+use ledger::lambda::{self, Function};
+use ledger_core::request::parse_payload;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    lambda::run(async {
+        let function = Function::start().await?;
+        function.serve(async |call| call.ledger.reserve(parse_payload(call.payload)?).await).await
+    })
+    .await
+}

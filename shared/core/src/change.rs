@@ -49,11 +49,10 @@ pub enum Change {
         booking: Booking,
         claim: Option<Claim>,
     },
-    /// A hold's token must be given.
+    /// Frees a booking if it is as seen.
     Free {
         key: BookingKey,
-        ips: u32,
-        token: Option<Token>,
+        booking: Booking,
         cause: Cause,
     },
     Measure {
@@ -104,8 +103,7 @@ pub struct Room {
 }
 
 /// The evidence on which a booking is freed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Ended,
     UnknownToEmr,
@@ -116,10 +114,22 @@ pub enum Cause {
     Forced,
 }
 
+impl Cause {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ended => "ended",
+            Self::UnknownToEmr => "unknown_to_emr",
+            Self::Expired => "expired",
+            Self::Cancelled => "cancelled",
+            Self::Moved => "moved",
+            Self::Forced => "forced",
+        }
+    }
+}
+
 impl Change {
     pub fn free(key: &BookingKey, booking: &Booking, cause: Cause) -> Self {
-        let token = booking.hold.as_ref().map(|hold| hold.token.clone());
-        Self::Free { key: key.clone(), ips: booking.ips, token, cause }
+        Self::Free { key: key.clone(), booking: booking.clone(), cause }
     }
 
     /// Whether the item that failed this change's condition shows that an earlier try of it succeeded.
@@ -161,9 +171,9 @@ impl Change {
                 // The cluster's own hold may be newer than the snapshot. Then it is to be bound instead.
                 all.extend(claim.iter().map(|it| Differs(hold_field(&it.key, "Token"), json!(it.token))));
             }
-            Self::Free { key, ips, token, .. } => {
-                all.push(Equals(entry(ACTIVE_JOBS, key), json!(ips)));
-                all.extend(token.iter().map(|token| token_is(key, token)));
+            Self::Free { key, booking, .. } => {
+                all.push(Equals(entry(ACTIVE_JOBS, key), booking.ips.into()));
+                all.extend(booking.hold.iter().map(|hold| token_is(key, &hold.token)));
             }
             Self::Measure { measurement, .. } => all.push(AtMost(path(MEASURED_AT), measurement.at.0)),
             Self::Create { .. } => all.push(Absent(path(SUBNET_ID))),
@@ -206,9 +216,9 @@ impl Change {
                 all.extend(book(&cluster.key(), booking));
                 all.push(count(booking.ips.into()));
             }
-            Self::Free { key, ips, .. } => {
+            Self::Free { key, booking, .. } => {
                 all.extend(unbook(key));
-                all.extend([count(-i64::from(*ips)), Remove(entry(NODES, key))]);
+                all.extend([count(-i64::from(booking.ips)), Remove(entry(NODES, key))]);
             }
             Self::Measure { measurement, settings } => all.extend(measured(measurement, settings)),
             Self::Create { measurement, settings } => {

@@ -66,11 +66,11 @@ impl ClusterId {
         BookingKey(self.0.clone())
     }
 
-    /// `None` for text that EMR would reject as malformed.
+    /// `None` for text that can't be a cluster id.
     pub fn parse(text: &str) -> Option<Self> {
         let rest = text.strip_prefix("j-")?;
-        let well_formed = (1..=254).contains(&rest.len()) && rest.bytes().all(|b| b.is_ascii_alphanumeric());
-        well_formed.then(|| Self::new(text))
+        let is_plain = rest.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_".contains(&b));
+        (is_plain && (1..=254).contains(&rest.len())).then(|| Self::new(text))
     }
 }
 

@@ -1,1 +1,29 @@
+//! The use cases. `ledger_core` decides; this crate reads the world, and carries the decisions out.
 
+#[cfg(feature = "aws")]
+pub mod aws;
+mod error;
+#[cfg(feature = "lambda")]
+pub mod lambda;
+mod look;
+mod operate;
+pub mod ports;
+mod reconcile;
+pub mod record;
+pub mod release;
+pub mod reserve;
+mod run;
+pub mod seed;
+mod sweep;
+
+pub use error::{Error, Trouble};
+pub use ledger_core::settings::{Mode, Settings};
+
+/// The ledger and the world around it. Its methods are the use cases.
+#[derive(Clone, Debug)]
+pub struct Ledger<S, E, H> {
+    pub store: S,
+    pub emr: E,
+    pub host: H,
+    pub settings: Settings,
+}

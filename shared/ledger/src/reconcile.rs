@@ -1,0 +1,178 @@
+//! Makes the ledger agree with EMR about one cluster. Events, sweeps, looks and direct calls all end here.
+
+use ledger_core::change::{Cause, Change};
+use ledger_core::demand::{Strategy, demand};
+use ledger_core::ids::clip;
+use ledger_core::notice::is_shortage;
+use ledger_core::shape::Shape;
+use ledger_core::subnet::{Booking, DEFAULT_MINUTES, Held, MAX_BOOKINGS, MAX_LABEL_BYTES};
+use ledger_core::tag::Claim;
+use ledger_core::time::MINUTE;
+use ledger_core::{BookingKey, ClusterId, SubnetId, Timestamp};
+
+use crate::Trouble;
+use crate::ports::{Cluster, Emr, Host, Store};
+use crate::run::{MAX_ATTEMPTS, Run};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Ended,
+    /// Alive, with a booking of its own.
+    Booked,
+    /// Alive, and not the ledger's to book.
+    Outside,
+    /// Alive, and EMR has yet to choose its subnet.
+    Unplaced,
+    /// EMR doesn't know the id.
+    Unknown,
+}
+
+impl Cluster {
+    fn claim(&self) -> Option<Claim> {
+        self.tag.as_deref().and_then(Claim::parse)
+    }
+
+    /// Where it really is, which need not be where its tag says.
+    pub(crate) fn home(&self) -> Option<SubnetId> {
+        match &self.subnets[..] {
+            [] => self.claim().map(|claim| claim.subnet),
+            [subnet] => Some(subnet.clone()),
+            _ => None,
+        }
+    }
+}
+
+impl<S: Store, E: Emr, H: Host> Run<'_, S, E, H> {
+    pub async fn describe(&mut self, id: &ClusterId) -> Result<Option<Cluster>, Trouble> {
+        self.call_emr(async |emr| emr.describe_cluster(id).await).await
+    }
+
+    pub async fn reconcile(&mut self, id: &ClusterId) -> Result<Fate, Trouble> {
+        if let Some(cluster) = self.describe(id).await? {
+            return self.settle(&cluster).await;
+        }
+        // EMR may not know a new cluster yet.
+        let old = self.now() - self.ledger.settings.hold_seconds;
+        self.free_where(&id.key(), Cause::UnknownToEmr, |booking| booking.since < old).await?;
+        Ok(Fate::Unknown)
+    }
+
+    pub async fn settle(&mut self, cluster: &Cluster) -> Result<Fate, Trouble> {
+        let home = cluster.home();
+        if let Some(item) = home.as_ref().and_then(|home| self.snapshot.unreadable.get(home)) {
+            return Err(item.clone().into());
+        }
+        match (&cluster.ending, home) {
+            (Some(ending), home) => {
+                if let Some(home) = home.filter(|_| is_shortage(&ending.reason)) {
+                    self.cool(&home, ending.at).await?;
+                }
+                self.free_where(&cluster.id.key(), Cause::Ended, |_| true).await?;
+                // Only the token in its own tag: a newer hold of the same job is for another cluster.
+                if let Some(Claim { key, token, .. }) = cluster.claim() {
+                    let has_token =
+                        |booking: &Booking| booking.hold.as_ref().is_some_and(|it| it.token == token);
+                    self.free_where(&key, Cause::Ended, has_token).await?;
+                }
+                Ok(Fate::Ended)
+            }
+            (None, Some(home)) => self.book(cluster, &home).await,
+            (None, None) if cluster.subnets.is_empty() => Ok(Fate::Outside),
+            (None, None) => Ok(Fate::Unplaced),
+        }
+    }
+
+    /// Binds a live cluster to its hold, or else adopts it.
+    async fn book(&mut self, cluster: &Cluster, home: &SubnetId) -> Result<Fate, Trouble> {
+        let claim = cluster.claim();
+        let mut live_ips = None;
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(subnet) = self.snapshot.subnets.get(home) else { return Ok(Fate::Outside) };
+            if subnet.bookings.contains_key(&cluster.id.key()) {
+                return Ok(Fate::Booked);
+            }
+            let own_hold =
+                claim.as_ref().and_then(|it| subnet.hold(&it.key).filter(|held| held.hold.token == it.token));
+            let change = if let Some(Held { key, booking, hold, .. }) = own_hold {
+                let booking = Booking { since: self.now(), hold: None, ..booking.clone() };
+                Change::Bind {
+                    key: key.clone(),
+                    token: hold.token.clone(),
+                    cluster: cluster.id.clone(),
+                    booking,
+                }
+            } else if cluster.tag.is_none() && (subnet.dropped || !self.ledger.settings.adopt) {
+                return Ok(Fate::Outside);
+            } else if subnet.bookings.len() >= MAX_BOOKINGS {
+                return Err(Trouble::ItemFull { subnet: home.clone(), cluster: cluster.id.clone() });
+            } else {
+                let ips = match live_ips {
+                    Some(ips) => ips,
+                    None => *live_ips.insert(self.live_demand(cluster).await?),
+                };
+                self.adoption(cluster, claim.clone(), ips)
+            };
+            if self.apply(home, change).await? {
+                return Ok(Fate::Booked);
+            }
+        }
+        Err(Trouble::Contended)
+    }
+
+    fn adoption(&self, cluster: &Cluster, claim: Option<Claim>, live_ips: u32) -> Change {
+        let sibling = claim.as_ref().and_then(|claim| self.snapshot.bookings_of(&claim.key).next());
+        let label = sibling.and_then(|(_, booking)| booking.label.clone());
+        let booking = Booking {
+            ips: claim.as_ref().map_or(live_ips, |claim| claim.ips.max(live_ips)),
+            label: label.or_else(|| Some(clip(&cluster.name, MAX_LABEL_BYTES).to_owned())),
+            job: claim.as_ref().map(|claim| claim.key.clone()),
+            since: self.now(),
+            ends: sibling.map_or(cluster.created + DEFAULT_MINUTES * MINUTE, |(_, booking)| booking.ends),
+            hold: None,
+        };
+        Change::Adopt { cluster: cluster.id.clone(), booking, claim }
+    }
+
+    async fn live_demand(&mut self, cluster: &Cluster) -> Result<u32, Trouble> {
+        let id = &cluster.id;
+        let shape = match cluster.has_fleets {
+            true => self.call_emr(async |emr| emr.list_fleets(id).await).await?,
+            false => self.call_emr(async |emr| emr.list_groups(id).await).await?,
+        };
+        let managed_scaling = self.call_emr(async |emr| emr.managed_scaling(id).await).await?;
+        Ok(demand(&Shape { managed_scaling, ..shape }, Strategy::Pessimist).ips)
+    }
+
+    /// Frees the bookings with this key that the evidence is about. One that has changed since is left.
+    pub async fn free_where(
+        &mut self,
+        key: &BookingKey,
+        cause: Cause,
+        applies: impl Fn(&Booking) -> bool,
+    ) -> Result<(), Trouble> {
+        let frees: Vec<_> = (self.snapshot.bookings(key))
+            .filter(|(_, booking)| applies(booking))
+            .map(|(subnet, booking)| (subnet.id.clone(), Change::free(key, booking, cause)))
+            .collect();
+        for (subnet, free) in frees {
+            self.apply(&subnet, free).await?;
+        }
+        Ok(())
+    }
+
+    /// When a shortage at this time stops closing its subnet. `None` if that is past.
+    pub fn cooldown_end(&self, shortage_at: Timestamp) -> Option<Timestamp> {
+        Some(shortage_at.min(self.now()) + self.ledger.settings.cooldown_seconds)
+            .filter(|end| *end > self.now())
+    }
+
+    /// A shortage means that the ledger was wrong about the subnet, so retries should go elsewhere.
+    pub async fn cool(&mut self, subnet: &SubnetId, shortage_at: Timestamp) -> Result<(), Trouble> {
+        if let Some(until) = self.cooldown_end(shortage_at)
+            && self.snapshot.subnets.get(subnet).is_some_and(|it| it.cooling_until < until)
+        {
+            self.apply(subnet, Change::Cool { until }).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+//! What a use case reports as it goes. The audit trail and the metrics are made from these.
+
+use ledger_core::SubnetId;
+use ledger_core::change::Change;
+use ledger_core::snapshot::Snapshot;
+
+use crate::Trouble;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Record<'a> {
+    /// A change was made. `used_ips` is the subnet's sum after it.
+    Changed { subnet: &'a SubnetId, change: &'a Change, used_ips: i64 },
+    /// A change was sent and got no clear answer: it may have been made.
+    Unconfirmed { subnet: &'a SubnetId, change: &'a Change },
+    /// A job got a new hold, this long after it was first refused.
+    Reserved { waited_seconds: u32 },
+    /// A job was told to wait.
+    Refused { job: &'a str, message: &'a str },
+    /// A job would have been turned away, were the mode `enforce`.
+    WouldRefuse { job: &'a str, message: &'a str },
+    /// A step failed, whether or not the run went on.
+    Failed(&'a Trouble),
+    /// The ledger at the end of a scheduled run.
+    Surveyed(&'a Snapshot),
+}

@@ -1,0 +1,59 @@
+//! What `reserve` answers.
+
+use ledger_core::refusal::Refusal;
+use ledger_core::tag::Tag;
+use ledger_core::{ClusterId, JobId, SubnetId, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+/// A reply from `reserve`.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct ReserveReply {
+    #[serde(flatten)]
+    pub answer: Answer,
+    pub job_id: JobId,
+    /// The addresses that the job is booked at, or would be.
+    pub ips: u32,
+    /// The clusters booked under this `job_id`.
+    pub clusters: Vec<ClusterId>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Answer {
+    /// The addresses are held: launch one cluster, before `expires_at`.
+    Reserved {
+        subnet_id: SubnetId,
+        expires_at: Timestamp,
+        /// The cluster must carry this. The returned job flow already does.
+        tag: Tag,
+        /// Ready for `RunJobFlow`. Absent if the request had none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        job_flow: Option<Value>,
+    },
+    /// There is no room for the job now: ask again.
+    Waiting(Refusal),
+    /// A dry run found room.
+    WouldReserve { subnet_id: SubnetId },
+    /// The ledger is in observe mode, and holds nothing: launch.
+    Observed {
+        /// Advice only: the subnet that would have been held, or else the candidate with most room.
+        subnet_id: Option<SubnetId>,
+        /// Ready for `RunJobFlow`, with its own subnets. Absent if the request had none.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        job_flow: Option<Value>,
+    },
+}
+
+impl Answer {
+    /// The subnets whose counts the answer rests on.
+    pub(super) fn subnets(&self) -> Vec<&SubnetId> {
+        match self {
+            Self::Reserved { subnet_id, .. } | Self::WouldReserve { subnet_id } => vec![subnet_id],
+            Self::Waiting(refusal) => refusal.subnets.iter().map(|subnet| &subnet.subnet_id).collect(),
+            Self::Observed { subnet_id, .. } => subnet_id.iter().collect(),
+        }
+    }
+}
