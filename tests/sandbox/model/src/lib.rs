@@ -3,12 +3,15 @@
 //! [`Cloud`] is the model. It has no clock and does no I/O: [`Cloud::advance_to`] moves its time, and
 //! every other method acts at that time. It reads job flows with a reader of its own, so that it can
 //! witness the ledger's arithmetic instead of repeating it.
+//!
+//! [`Aws`] answers the ledger's ports from a cloud and an in-memory [`Table`]. [`Rig`] drives a ledger on them.
 
 mod api;
 mod cloud;
 mod cluster;
 mod config;
 mod event;
+mod in_process;
 pub mod job_flows;
 mod lifecycle;
 mod names;
@@ -23,6 +26,7 @@ pub use cloud::{Cloud, Tally};
 pub use cluster::{Cluster, ComputeLimits, Instance, InstanceType, Pool, Reason};
 pub use config::{Config, Fill, Timing};
 pub use event::{Event, EventKind};
+pub use in_process::{Aws, Fault, Recorded, Rig, Table};
 pub use lifecycle::Mishap;
 pub use names::{ClusterState, Market, OnFailure, Operation, PoolState, Role, StepState, Unit};
 pub use scaling::Resized;

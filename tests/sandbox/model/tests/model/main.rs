@@ -2,6 +2,7 @@
 
 mod api;
 mod launching;
+mod rig;
 mod scaling;
 mod steps;
 

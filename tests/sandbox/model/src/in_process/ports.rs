@@ -1,0 +1,179 @@
+//! The ledger's ports, answered from the model as the real adapters answer them from AWS.
+
+use ledger::ports::{
+    self, AwsError, ClusterFilter, ClusterSummary, Ec2, Emr, Ending, Host, Node, Outcome, Store, SubnetFacts,
+};
+use ledger::record::Record;
+use ledger_core::item::Item;
+use ledger_core::shape::{self, Fleet, Group, ManagedScaling, ScalingUnit, Shape, WeightedType, Workers};
+use ledger_core::tag::TAG_KEY;
+use ledger_core::update::Update;
+use ledger_core::{ClusterId, SubnetId, Timestamp, Token};
+
+use super::Aws;
+use crate::{ApiError, Cluster, ClusterQuery, ClusterState, Operation, Pool, Role, Unit};
+
+impl Store for Aws {
+    async fn scan(&self) -> Result<Vec<Item>, AwsError> {
+        self.request(Operation::Scan, |world| world.cloud.call(Operation::Scan).map(|()| world.table.scan()))
+    }
+
+    async fn apply(&self, update: &Update) -> Result<Outcome, AwsError> {
+        let operation = Operation::UpdateItem;
+        self.request(operation, |world| world.cloud.call(operation).map(|()| world.table.apply(update)))?
+    }
+}
+
+impl Emr for Aws {
+    async fn list_clusters(&self, filter: ClusterFilter) -> Result<Vec<ClusterSummary>, AwsError> {
+        let mut query = ClusterQuery::default();
+        match filter {
+            ClusterFilter::Live => {
+                query.states.extend(ClusterState::ALL.iter().filter(|state| !state.has_ended()))
+            }
+            ClusterFilter::Created { from, until } => {
+                (query.created_after, query.created_before) = (Some(from), Some(until));
+            }
+        }
+        let mut all = Vec::new();
+        loop {
+            query.marker = self.request(Operation::ListClusters, |world| {
+                let page = world.cloud.list_clusters(&query)?;
+                all.extend(page.items.into_iter().map(summary));
+                Ok(page.marker)
+            })?;
+            if query.marker.is_none() {
+                return Ok(all);
+            }
+        }
+    }
+
+    async fn describe_cluster(&self, id: &ClusterId) -> Result<Option<ports::Cluster>, AwsError> {
+        let operation = Operation::DescribeCluster;
+        self.request(operation, |world| match world.cloud.read_cluster(operation, id) {
+            Err(ApiError::InvalidRequest(_)) => Ok(None),
+            other => other.map(|cluster| Some(description(cluster))),
+        })
+    }
+
+    async fn list_fleets(&self, id: &ClusterId) -> Result<Shape, AwsError> {
+        self.read(Operation::ListInstanceFleets, id, shape_of)
+    }
+
+    async fn list_groups(&self, id: &ClusterId) -> Result<Shape, AwsError> {
+        self.read(Operation::ListInstanceGroups, id, shape_of)
+    }
+
+    async fn managed_scaling(&self, id: &ClusterId) -> Result<Option<ManagedScaling>, AwsError> {
+        self.read(Operation::GetManagedScalingPolicy, id, |cluster| {
+            let limits = cluster.managed_scaling?;
+            let unit = match limits.unit {
+                Unit::Instances => ScalingUnit::Instances,
+                Unit::InstanceFleetUnits => ScalingUnit::InstanceFleetUnits,
+                Unit::Vcpu => ScalingUnit::Vcpu,
+            };
+            Some(ManagedScaling { unit, max_units: limits.max_units })
+        })
+    }
+}
+
+impl Aws {
+    fn read<T>(&self, operation: Operation, id: &ClusterId, view: fn(&Cluster) -> T) -> Result<T, AwsError> {
+        self.request(operation, |world| world.cloud.read_cluster(operation, id).map(view))
+    }
+}
+
+impl Ec2 for Aws {
+    async fn describe_subnets(&self, ids: &[SubnetId]) -> Result<Vec<SubnetFacts>, AwsError> {
+        self.request(Operation::DescribeSubnets, |world| {
+            let subnets = world.cloud.describe_subnets(ids)?.into_iter();
+            let facts = subnets.map(|subnet| SubnetFacts {
+                id: subnet.id.clone(),
+                vpc: subnet.vpc.clone(),
+                zone: subnet.zone.clone(),
+                cidr: subnet.cidr,
+                available_ips: subnet.available(),
+            });
+            Ok(facts.collect())
+        })
+    }
+
+    async fn list_nodes(&self, subnets: &[SubnetId]) -> Result<Vec<Node>, AwsError> {
+        self.request(Operation::DescribeInstances, |world| {
+            let nodes = world.cloud.describe_instances(subnets)?.into_iter().filter_map(|(cluster, node)| {
+                Some(Node {
+                    subnet: cluster.subnet.clone()?,
+                    cluster: cluster.id.clone(),
+                    instance_id: node.id.clone(),
+                    tagged: cluster.tags.contains_key(TAG_KEY),
+                })
+            });
+            Ok(nodes.collect())
+        })
+    }
+}
+
+impl Host for Aws {
+    fn now(&self) -> Timestamp {
+        self.cloud().now()
+    }
+
+    fn token(&self) -> Token {
+        self.0.borrow_mut().tokens.u64(..).into()
+    }
+
+    fn record(&self, record: Record<'_>) {
+        if let Some(records) = &mut self.0.borrow_mut().records {
+            records.push(record.into());
+        }
+    }
+}
+
+fn summary(cluster: &Cluster) -> ClusterSummary {
+    ClusterSummary { id: cluster.id.clone(), created: cluster.created, ended: cluster.state.has_ended() }
+}
+
+fn description(cluster: &Cluster) -> ports::Cluster {
+    let ending = cluster.ended.zip(cluster.reason.as_ref());
+    ports::Cluster {
+        id: cluster.id.clone(),
+        name: cluster.name.clone(),
+        created: cluster.created,
+        ending: ending.map(|(at, reason)| Ending { at, reason: reason.message.clone() }),
+        subnets: cluster
+            .subnet
+            .clone()
+            .map_or_else(|| cluster.requested_subnets.clone(), |chosen| vec![chosen]),
+        has_fleets: cluster.has_fleets,
+        tag: cluster.tags.get(TAG_KEY).cloned(),
+    }
+}
+
+fn shape_of(cluster: &Cluster) -> Shape {
+    let (primaries, workers): (Vec<_>, Vec<_>) =
+        cluster.pools.iter().partition(|pool| pool.role == Role::Primary);
+    let role = |pool: &Pool| if pool.role == Role::Core { shape::Role::Core } else { shape::Role::Task };
+    let fleet = |pool: &Pool| Fleet {
+        role: role(pool),
+        on_demand_units: pool.on_demand,
+        spot_units: pool.spot,
+        types: (pool.types.iter())
+            .map(|it| WeightedType { instance_type: Some(it.name.clone()), weight: it.weight })
+            .collect(),
+    };
+    let group = |pool: &Pool| Group {
+        role: role(pool),
+        instance_type: pool.types.first().map(|it| it.name.clone()),
+        count: pool.requested(),
+        auto_scaling_max: pool.auto_scaling.map(|(_, max)| max),
+    };
+    Shape {
+        primaries: primaries.into_iter().map(Pool::requested).sum(),
+        workers: if cluster.has_fleets {
+            Workers::Fleets(workers.into_iter().map(fleet).collect())
+        } else {
+            Workers::Groups(workers.into_iter().map(group).collect())
+        },
+        managed_scaling: None,
+    }
+}
