@@ -1,0 +1,109 @@
+//! One job's caller, with the retry loop that every way of launching shares.
+
+use ledger_core::ClusterId;
+use ledger_core::time::MINUTE;
+use sandbox_model::{ApiError, Market, Operation, Role};
+use serde_json::Value;
+
+use crate::workload::Job;
+use crate::world::{Purpose, World};
+
+/// Between two tries, and between two looks at a starting cluster.
+const POLL_SECONDS: u32 = 30;
+/// From a decision until `RunJobFlow` reaches EMR.
+const LAUNCH_DELAY_SECONDS: u32 = 1;
+
+/// Both count from the job's submission.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outcome {
+    pub is_big: bool,
+    /// Until the launch of the cluster that did its work.
+    pub wait_minutes: f64,
+    pub finish_minutes: f64,
+}
+
+impl World {
+    pub async fn carry_out(&self, job: &Job) -> Outcome {
+        let minutes_so_far = || (self.clock.now_ms() - job.submitted_ms) as f64 / 60_000.0;
+        self.clock.sleep_ms(job.submitted_ms).await;
+        loop {
+            if let Some(job_flow) = self.admit(job).await {
+                let cluster = self.launch(job, &job_flow).await;
+                let wait_minutes = minutes_so_far();
+                if self.comes_up(&cluster).await {
+                    self.work(job, &cluster).await;
+                    return Outcome { is_big: job.is_big(), wait_minutes, finish_minutes: minutes_so_far() };
+                }
+            }
+            self.sleep_about(POLL_SECONDS).await;
+        }
+    }
+
+    async fn launch(&self, job: &Job, job_flow: &Value) -> ClusterId {
+        self.clock.sleep(LAUNCH_DELAY_SECONDS).await;
+        let cluster = loop {
+            match self.count(Purpose::Launch, || self.rig.cloud().run_job_flow(job_flow)) {
+                Err(ApiError::Throttled) => self.sleep_about(5).await,
+                answer => break answer.expect("the job flow is valid"),
+            }
+        };
+        if let Some(booking) = self.simple_table.borrow_mut().get_mut(&job.id) {
+            booking.cluster = Some(cluster.clone());
+        }
+        cluster
+    }
+
+    async fn comes_up(&self, id: &ClusterId) -> bool {
+        loop {
+            self.clock.sleep(POLL_SECONDS).await;
+            self.watch(id);
+            let mut cloud = self.rig.cloud();
+            let cluster = cloud.cluster(id).expect("it was launched");
+            if cluster.reason.is_some() || cluster.state.is_up() {
+                return cluster.reason.is_none();
+            }
+            if cluster.is_crippled() && !self.case.keeps_crippled {
+                cloud.end_cluster(id, sandbox_model::Reason::user_request()).expect("it was launched");
+                return false;
+            }
+        }
+    }
+
+    /// A cluster with managed scaling grows after a quarter of its work, and tries again while it is short.
+    async fn work(&self, job: &Job, id: &ClusterId) {
+        let all_seconds = f64::from(job.work_seconds);
+        let mut left_seconds = all_seconds;
+        let mut growth = job.peak_percent;
+        while left_seconds > 0.0 {
+            if let Some(percent) = growth.filter(|_| left_seconds <= 0.75 * all_seconds)
+                && self.rig.cloud().scale(id, percent).expect("the cluster is up").blocked == 0
+            {
+                growth = None;
+            }
+            let speed = self.speed(id);
+            let seconds = (left_seconds / speed).ceil().min(MINUTE.into());
+            self.clock.sleep(seconds as u32).await;
+            left_seconds -= seconds * speed;
+            self.watch(id);
+        }
+        self.rig.terminate(id);
+    }
+
+    /// The share of the units it wants that a cluster has.
+    fn speed(&self, id: &ClusterId) -> f64 {
+        let cloud = self.rig.cloud();
+        let cluster = cloud.cluster(id).expect("it was launched");
+        let (mut had, mut wanted) = (0, 0);
+        for (number, pool) in cluster.pools.iter().enumerate().filter(|(_, it)| it.role != Role::Primary) {
+            let units: u32 = Market::ALL.iter().map(|&market| cluster.provisioned(number, market)).sum();
+            had += units.min(pool.requested());
+            wanted += pool.requested();
+        }
+        f64::from(had) / f64::from(wanted)
+    }
+
+    /// The caller's own `DescribeCluster`. A throttled one is counted, and costs the job nothing.
+    fn watch(&self, id: &ClusterId) {
+        self.count(Purpose::Watch, || _ = self.rig.cloud().read_cluster(Operation::DescribeCluster, id));
+    }
+}

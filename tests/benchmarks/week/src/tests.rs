@@ -1,0 +1,70 @@
+use clap::ValueEnum;
+
+use crate::summary::percentile;
+use crate::ways::Way;
+use crate::workload::{bookable_ip_seconds, jobs};
+use crate::world::{Case, Conditions, Purpose, run};
+
+/// Short, and so crowded that jobs wait and careless launches fail.
+fn rush(way: Way) -> Case {
+    Case { way, load_percent: 200, conditions: Conditions::Usual, keeps_crippled: false, hours: 1 }
+}
+
+#[test]
+fn a_seed_decides_the_whole_run() {
+    for way in [Way::EmrChooses, Way::Pessimist] {
+        let week = run(rush(way), 1);
+        assert_eq!(week, run(rush(way), 1));
+        assert_ne!(week, run(rush(way), 2));
+    }
+}
+
+#[test]
+fn every_job_launch_call_and_address_is_accounted_for() {
+    let jobs = jobs(200, 1, 1);
+    let undisturbed_minutes: f64 = jobs.iter().map(|job| f64::from(job.work_seconds) / 60.0 + 5.0).sum();
+    for &way in Way::value_variants() {
+        let week = run(rush(way), 1);
+        let tally = &week.tally;
+        assert_eq!(week.outcomes.len(), jobs.len(), "{way:?}");
+        let spoilt = tally.failed_launches + tally.crippled_launches;
+        assert_eq!(tally.launches, jobs.len() as u64 + spoilt, "{way:?}");
+        let launch_calls = week.calls_for(Purpose::Launch);
+        assert_eq!(launch_calls.made - launch_calls.throttled, tally.launches, "{way:?}");
+        assert_eq!(week.calls.values().map(|calls| calls.made).sum::<u64>(), tally.emr_calls(), "{way:?}");
+        assert_eq!(week.leftover_ips, 0, "{way:?}");
+
+        let run_minutes: f64 = week.outcomes.iter().map(|it| it.finish_minutes - it.wait_minutes).sum();
+        let lost_minutes = run_minutes - undisturbed_minutes;
+        assert!(lost_minutes > -1e-6, "{way:?}");
+        assert_eq!(lost_minutes > 1e-6, week.blocked_clusters > 0, "{way:?}");
+    }
+}
+
+#[test]
+fn a_rush_that_spoils_unchecked_launches_spoils_none_of_the_pessimist_s() {
+    let spoilt = |way| {
+        let tally = run(rush(way), 1).tally;
+        tally.failed_launches + tally.crippled_launches + tally.blocked_scale_outs
+    };
+    assert!(spoilt(Way::EmrChooses) > 0);
+    assert_eq!(spoilt(Way::Pessimist), 0);
+}
+
+#[test]
+fn the_workload_has_its_stated_load_and_mix() {
+    let jobs = jobs(75, 168, 1);
+    let percent = |count: usize| 100.0 * count as f64 / jobs.len() as f64;
+    let booked: u64 = jobs.iter().map(|job| job.booked_ip_seconds()).sum();
+    assert_eq!(booked * 100 / bookable_ip_seconds(168), 75);
+    assert!((6.0..8.0).contains(&percent(jobs.iter().filter(|job| job.is_big()).count())));
+    let on_the_hour = jobs.iter().filter(|job| job.submitted_ms % 3_600_000 < 10_000).count();
+    assert!((47.0..53.0).contains(&percent(on_the_hour)));
+    assert!(jobs.iter().all(|job| (6..=62).contains(&job.ips) || (100..=200).contains(&job.ips)));
+}
+
+#[test]
+fn a_percentile_is_the_value_at_its_nearest_rank() {
+    let values = || (1..=200).rev().map(f64::from);
+    assert_eq!((percentile(99, values()), percentile(100, values())), (198.0, 200.0));
+}

@@ -1,0 +1,114 @@
+//! The ways of deciding when and where a job launches.
+
+use std::collections::BTreeMap;
+
+use ledger::reserve::Answer;
+use ledger_core::ClusterId;
+use sandbox_model::{Operation, job_flows};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::workload::{Job, SUBNETS, USABLE_IPS};
+use crate::world::{Conditions, Purpose, World};
+
+/// From a read of a table to the write that follows it.
+const TABLE_ROUND_TRIP_MS: u64 = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Way {
+    /// Name all three subnets, and let EMR choose.
+    EmrChooses,
+    /// Name the subnets whose AvailableIpAddressCount covers the job's worst case.
+    CheckFirst,
+    /// Describe every holder, check, then add with no condition.
+    SimpleLedger,
+    Optimist,
+    /// The pessimist, with LEDGER_TICKET_SECONDS=0.
+    NoTickets,
+    Pessimist,
+}
+
+impl Way {
+    pub fn uses_subnet_ledger(self) -> bool {
+        matches!(self, Self::Optimist | Self::NoTickets | Self::Pessimist)
+    }
+}
+
+/// The simple ledger's table, by job id.
+pub type SimpleTable = BTreeMap<String, SimpleBooking>;
+
+pub struct SimpleBooking {
+    subnet: &'static str,
+    pub ips: u32,
+    pub cluster: Option<ClusterId>,
+}
+
+impl World {
+    /// The job flow to launch, or `None` if the job must wait.
+    pub async fn admit(&self, job: &Job) -> Option<Value> {
+        match self.case.way {
+            Way::EmrChooses => Some(job.job_flow.clone()),
+            Way::CheckFirst => self.check_first(job),
+            Way::SimpleLedger => self.check_then_add(job).await,
+            Way::Optimist => self.reserve(job, "optimist"),
+            Way::NoTickets | Way::Pessimist => self.reserve(job, "pessimist"),
+        }
+    }
+
+    fn check_first(&self, job: &Job) -> Option<Value> {
+        let cloud = self.rig.cloud();
+        let roomy = cloud.subnets().filter(|subnet| subnet.available() >= job.ips);
+        let ids: Vec<_> = roomy.map(|subnet| subnet.id.as_str()).collect();
+        (!ids.is_empty()).then(|| job_flows::in_subnets(job.job_flow.clone(), &ids))
+    }
+
+    /// It gets every benefit of the doubt: it books the worst case by best fit, knows what other tenants
+    /// usually take, frees on events too, and keeps a booking whose describe is throttled.
+    async fn check_then_add(&self, job: &Job) -> Option<Value> {
+        let has_ended = |id: &ClusterId| {
+            let mut cloud = self.rig.cloud();
+            cloud.read_cluster(Operation::DescribeCluster, id).is_ok_and(|it| it.state.has_ended())
+        };
+        self.count(Purpose::Sweep, || {
+            self.simple_table.borrow_mut().retain(|_, it| !it.cluster.as_ref().is_some_and(has_ended));
+        });
+        let booked_ips = |subnet: &str| -> u32 {
+            self.simple_table.borrow().values().filter(|it| it.subnet == subnet).map(|it| it.ips).sum()
+        };
+        let bookable_ips = USABLE_IPS - self.rig.settings.headroom;
+        let fitting = SUBNETS.into_iter().filter(|(id, _)| booked_ips(id) + job.ips <= bookable_ips);
+        let (subnet, _) = fitting.max_by_key(|(id, _)| booked_ips(id))?;
+
+        self.clock.sleep_ms(TABLE_ROUND_TRIP_MS).await;
+        let booking = SimpleBooking { subnet, ips: job.ips, cluster: None };
+        self.simple_table.borrow_mut().insert(job.id.clone(), booking);
+        Some(job_flows::in_subnets(job.job_flow.clone(), &[subnet]))
+    }
+
+    fn reserve(&self, job: &Job, strategy: &str) -> Option<Value> {
+        let mut request =
+            json!({"job_id": job.id, "job_flow": job.job_flow, "strategy": strategy, "on_wait": "reply"});
+        if self.case.conditions != Conditions::NoEstimates {
+            request["expected_minutes"] = job.expected_minutes.into();
+        }
+        let reply = self.count(Purpose::Sweep, || self.rig.reserve(request));
+        match reply.expect("the request is valid, and the table never fails").answer {
+            Answer::Reserved { job_flow, .. } => job_flow,
+            _ => None,
+        }
+    }
+
+    /// Addresses that are booked and that no node has.
+    pub fn idle_ips(&self) -> u32 {
+        let unused = |ips: u32, cluster: Option<&ClusterId>| {
+            let cloud = self.rig.cloud();
+            ips.saturating_sub(cluster.and_then(|id| cloud.cluster(id)).map_or(0, |it| it.ips()))
+        };
+        let snapshot = self.rig.snapshot();
+        let bookings = snapshot.subnets.values().flat_map(|subnet| &subnet.bookings);
+        let in_ledger: u32 = bookings.map(|(key, it)| unused(it.ips, key.cluster().as_ref())).sum();
+        in_ledger
+            + self.simple_table.borrow().values().map(|it| unused(it.ips, it.cluster.as_ref())).sum::<u32>()
+    }
+}

@@ -1,0 +1,225 @@
+//! One run: the model, the callers, and everything that happens on its own.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use fastrand::Rng;
+use futures::executor::{LocalPool, LocalSpawner};
+use futures::task::LocalSpawnExt;
+use ledger_core::time::{HOUR, MINUTE};
+use sandbox_model::{Config, Event, EventKind, Fill, Rig};
+use serde::Serialize;
+
+use crate::caller::Outcome;
+use crate::clock::Clock;
+use crate::ways::{SimpleTable, Way};
+use crate::workload::{self, SUBNETS, TENANT_IPS};
+
+/// The most that an event takes to arrive.
+const EVENT_SECONDS: u32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Case {
+    pub way: Way,
+    pub load_percent: u32,
+    pub conditions: Conditions,
+    /// Whether a cluster without its task fleet crawls on. If not, its caller ends it and tries again.
+    pub keeps_crippled: bool,
+    pub hours: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Conditions {
+    /// Outside use is steady, and estimates are within 30%.
+    Usual,
+    /// No request has expected_minutes.
+    NoEstimates,
+    /// Every ten minutes, outside use in each subnet jumps to anything up to twice the usual.
+    RestlessTenants,
+}
+
+/// Why EMR was called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Purpose {
+    Launch,
+    Watch,
+    Event,
+    /// To find dead bookings, on a request.
+    Sweep,
+    Schedule,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Calls {
+    pub made: u64,
+    pub throttled: u64,
+}
+
+/// What one run came to.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Week {
+    pub outcomes: Vec<Outcome>,
+    pub tally: sandbox_model::Tally,
+    /// Clusters that wanted a node for which there was no address.
+    pub blocked_clusters: usize,
+    pub calls: BTreeMap<Purpose, Calls>,
+    /// One for each minute in which jobs were submitted.
+    pub idle_ips: Vec<u32>,
+    /// Addresses booked or in use once every cluster has ended.
+    pub leftover_ips: u32,
+}
+
+pub struct World {
+    pub case: Case,
+    pub rig: Rig,
+    pub clock: Clock,
+    pub simple_table: RefCell<SimpleTable>,
+    rng: RefCell<Rng>,
+    week: RefCell<Week>,
+}
+
+/// Goes on past the end of the week, until the last job has finished.
+pub fn run(case: Case, seed: u64) -> Week {
+    let world = Rc::new(World::new(case, seed));
+    let mut pool = LocalPool::new();
+    let spawner = pool.spawner();
+    let jobs = workload::jobs(case.load_percent, case.hours, seed);
+    let all = jobs.len();
+    for job in jobs {
+        world.spawn(&spawner, async move |world| {
+            let outcome = world.carry_out(&job).await;
+            world.week.borrow_mut().outcomes.push(outcome);
+        });
+    }
+    world.spawn(&spawner, async |world| world.keep_schedule().await);
+    world.spawn(&spawner, async move |world| world.move_tenants(Rng::with_seed(!seed)).await);
+    let events = spawner.clone();
+    world.spawn(&spawner, async move |world| world.pass_events(&events).await);
+
+    let mut step = || {
+        pool.run_until_stalled();
+        world.clock.tick();
+        world.rig.cloud().advance_to(Rig::START + (world.clock.now_ms() / 1000) as u32);
+    };
+    while world.week.borrow().outcomes.len() < all {
+        step();
+    }
+    let quiet_ms = world.clock.now_ms() + u64::from(5 * MINUTE) * 1000;
+    while world.clock.now_ms() < quiet_ms {
+        step();
+    }
+    world.close()
+}
+
+impl World {
+    fn new(case: Case, seed: u64) -> Self {
+        let config = Config { seed, fill: Fill::Seeded, service_addresses: true, ..Config::default() };
+        let mut rig = Rig::unseeded(config, &SUBNETS);
+        rig.discard_records();
+        for (subnet, _) in SUBNETS {
+            rig.set_tenant_ips(subnet, TENANT_IPS);
+        }
+        if case.way == Way::NoTickets {
+            rig.settings.ticket_seconds = 0;
+        }
+        if case.way.uses_subnet_ledger() {
+            rig.seed().expect("EC2 and the table never fail");
+        }
+        let rng = RefCell::new(Rng::with_seed(seed.rotate_left(32)));
+        Self {
+            case,
+            rig,
+            rng,
+            clock: Clock::default(),
+            simple_table: RefCell::default(),
+            week: RefCell::default(),
+        }
+    }
+
+    fn spawn(self: &Rc<Self>, spawner: &LocalSpawner, task: impl AsyncFnOnce(Rc<Self>) + 'static) {
+        let world = Rc::clone(self);
+        spawner.spawn_local(async move { task(world).await }).expect("the pool is running");
+    }
+
+    /// Give or take a tenth, so that callers don't keep their order for ever.
+    pub async fn sleep_about(&self, seconds: u32) {
+        let ms = u64::from(seconds) * self.rng.borrow_mut().u64(900..=1100);
+        self.clock.sleep_ms(ms).await;
+    }
+
+    /// Puts the EMR calls that `act` makes down to a purpose.
+    pub fn count<T>(&self, purpose: Purpose, act: impl FnOnce() -> T) -> T {
+        let so_far = || {
+            let tally = &self.rig.cloud().tally;
+            Calls { made: tally.emr_calls(), throttled: tally.throttled_calls }
+        };
+        let (before, result, after) = (so_far(), act(), so_far());
+        let mut week = self.week.borrow_mut();
+        let calls = week.calls.entry(purpose).or_default();
+        calls.made += after.made - before.made;
+        calls.throttled += after.throttled - before.throttled;
+        result
+    }
+
+    /// EventBridge's minute starts at any second.
+    async fn keep_schedule(&self) {
+        let offset_seconds = self.rng.borrow_mut().u32(..MINUTE);
+        self.clock.sleep(offset_seconds).await;
+        loop {
+            if self.case.way.uses_subnet_ledger() {
+                self.count(Purpose::Schedule, || self.rig.seed()).expect("EC2 and the table never fail");
+            }
+            if self.clock.now_ms() < u64::from(self.case.hours * HOUR) * 1000 {
+                self.week.borrow_mut().idle_ips.push(self.idle_ips());
+            }
+            self.clock.sleep(MINUTE).await;
+        }
+    }
+
+    async fn move_tenants(&self, mut rng: Rng) {
+        while self.case.conditions == Conditions::RestlessTenants {
+            self.clock.sleep_ms(u64::from(MINUTE) * rng.u64(9_000..=11_000)).await;
+            for (subnet, _) in SUBNETS {
+                self.rig.set_tenant_ips(subnet, rng.u32(..=2 * TENANT_IPS));
+            }
+        }
+    }
+
+    async fn pass_events(self: Rc<Self>, spawner: &LocalSpawner) {
+        loop {
+            self.clock.sleep(EVENT_SECONDS).await;
+            for event in self.rig.take_events() {
+                if self.case.way.uses_subnet_ledger() {
+                    self.spawn(spawner, async move |world| world.deliver(&event).await);
+                } else if matches!(event.kind, EventKind::State { state, .. } if state.has_ended()) {
+                    self.simple_table
+                        .borrow_mut()
+                        .retain(|_, it| it.cluster.as_ref() != Some(&event.cluster));
+                }
+            }
+        }
+    }
+
+    /// Lambda tries a failed event again after one minute, and then after two.
+    async fn deliver(&self, event: &Event) {
+        for minutes in 0..=2 {
+            self.clock.sleep(minutes * MINUTE).await;
+            if self.count(Purpose::Event, || self.rig.deliver(event)).is_ok() {
+                return;
+            }
+        }
+    }
+
+    fn close(&self) -> Week {
+        let idle_ips = self.idle_ips();
+        let cloud = self.rig.cloud();
+        Week {
+            tally: cloud.tally.clone(),
+            blocked_clusters: cloud.clusters().iter().filter(|it| it.blocked_scale_outs > 0).count(),
+            leftover_ips: idle_ips + cloud.subnets().map(|subnet| subnet.emr_ips()).sum::<u32>(),
+            ..self.week.take()
+        }
+    }
+}
