@@ -1,0 +1,243 @@
+//! One invocation of a function. It has a clock of its own, and anything may happen around each of its calls.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::future::{pending, poll_fn};
+use std::pin::pin;
+use std::rc::Rc;
+use std::task::Poll;
+
+use ledger::Ledger;
+use ledger::ports::{
+    AwsError, Cluster, ClusterFilter, ClusterSummary, Ec2, Emr, Host, Node, Outcome, Store, SubnetFacts,
+};
+use ledger::record::Record;
+use ledger_core::change::{Cause, Change};
+use ledger_core::item::Item;
+use ledger_core::shape::{ManagedScaling, Shape};
+use ledger_core::update::Update;
+use ledger_core::{ClusterId, SubnetId, Timestamp, Token};
+use sandbox_model::{Fault, Operation};
+
+use crate::checker::Count;
+use crate::world::World;
+
+pub struct Function {
+    world: Rc<World>,
+    name: String,
+    began: Timestamp,
+    skew_seconds: i64,
+    killed: Cell<bool>,
+    counts: RefCell<BTreeMap<SubnetId, Count>>,
+}
+
+/// `None` if the function is killed, which may be after its last call.
+pub async fn invoke<T>(
+    world: &Rc<World>,
+    name: String,
+    handler: impl AsyncFnOnce(Ledger<&Function, &Function, &Function>) -> T,
+) -> Option<T> {
+    let most = world.plan.skew_seconds;
+    // The extremes are where a protocol breaks.
+    let skew_seconds = i64::from(most) * (i64::from(world.any(0..=2)) - 1);
+    let (killed, counts) = Default::default();
+    let function = &Function { world: world.clone(), name, began: world.now(), skew_seconds, killed, counts };
+    world.note(&function.name, format_args!("starts, its clock off by {skew_seconds} s"));
+    let ledger = Ledger { store: function, emr: function, host: function, settings: world.plan.settings };
+    let mut running = pin!(async {
+        let reply = handler(ledger).await;
+        function.pause().await;
+        reply
+    });
+    poll_fn(|context| match running.as_mut().poll(context) {
+        Poll::Pending if function.killed.get() => Poll::Ready(None),
+        poll => poll.map(Some),
+    })
+    .await
+}
+
+impl Function {
+    fn strikes(&self, percent: u32, fault: &'static str) -> bool {
+        self.world.strikes(percent, &self.name, fault)
+    }
+
+    /// Lets the rest of the world run.
+    async fn pause(&self) {
+        let (world, odds) = (&self.world, &self.world.plan.odds);
+        if self.strikes(odds.kill, "function killed") {
+            self.killed.set(true);
+            pending::<()>().await;
+        }
+        if self.strikes(odds.stall, "call stalled") {
+            world.dawdle(world.plan.delay_seconds).await;
+        } else {
+            world.executor.sleep_ms(world.any(1..=40).into()).await;
+        }
+    }
+
+    /// The request's way to AWS.
+    async fn send(&self, operation: Operation) -> Result<(), AwsError> {
+        self.pause().await;
+        let odds = &self.world.plan.odds;
+        if operation != Operation::UpdateItem {
+            self.world.note(&self.name, format_args!("calls {operation}"));
+        }
+        if operation.is_emr() && self.strikes(odds.throttle, "call throttled") {
+            Err(Fault::Throttled.error(operation))
+        } else if self.strikes(odds.failed_call, "call denied") {
+            Err(Fault::Denied.error(operation))
+        } else if self.strikes(odds.failed_call, "request lost") {
+            Err(Fault::Unanswered.error(operation))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The answer's way back. The function reads its clock only after this.
+    async fn receive<T>(&self, answer: T) -> T {
+        if self.strikes(self.world.plan.odds.stall / 2, "answer stalled") {
+            self.world.dawdle(self.world.plan.delay_seconds).await;
+        }
+        answer
+    }
+
+    async fn call<T>(
+        &self,
+        operation: Operation,
+        work: impl Future<Output = Result<T, AwsError>>,
+    ) -> Result<T, AwsError> {
+        self.send(operation).await?;
+        self.receive(work.await).await
+    }
+
+    fn with_gaps<T>(&self, mut listing: Vec<T>) -> Vec<T> {
+        if !listing.is_empty() && self.strikes(self.world.plan.odds.listing_gap, "listing incomplete") {
+            let percent = self.world.any(0..=80);
+            listing.retain(|_| self.world.chance(percent));
+        }
+        listing
+    }
+
+    fn write_later(&self, update: &Update, count: Option<Count>) {
+        let (world, update, who) = (self.world.clone(), update.clone(), format!("{} (late)", self.name));
+        self.world.executor.spawn(async move {
+            world.dawdle(world.plan.delay_seconds).await;
+            drop(world.write(&who, &update, count.as_ref()));
+        });
+    }
+}
+
+impl Store for &Function {
+    async fn scan(&self) -> Result<Vec<Item>, AwsError> {
+        self.call(Operation::Scan, self.world.rig.scan()).await
+    }
+
+    async fn apply(&self, update: &Update) -> Result<Outcome, AwsError> {
+        self.send(Operation::UpdateItem).await?;
+        let (world, odds) = (&self.world, &self.world.plan.odds);
+        let count = self.counts.borrow().get(&update.subnet).cloned();
+        let no_answer = || Err(Fault::AnswerLost.error(Operation::UpdateItem));
+        if self.strikes(odds.delayed_write, "write delayed") {
+            self.write_later(update, count);
+            return no_answer();
+        }
+        // The SDK retries after a time-out, and the try that it gave up on can still arrive.
+        if self.strikes(odds.repeated_write, "write repeated late") {
+            self.write_later(update, count.clone());
+        }
+        let mut outcome = world.write(&self.name, update, count.as_ref());
+        if self.strikes(odds.lost_reply, "reply lost, write retried") {
+            self.pause().await;
+            outcome = world.write(&self.name, update, count.as_ref());
+        }
+        if self.strikes(odds.lost_reply, "reply lost") { no_answer() } else { self.receive(outcome).await }
+    }
+}
+
+impl Emr for &Function {
+    async fn list_clusters(&self, filter: ClusterFilter) -> Result<Vec<ClusterSummary>, AwsError> {
+        let listing = self.call(Operation::ListClusters, self.world.rig.list_clusters(filter)).await?;
+        Ok(if filter == ClusterFilter::Live { self.with_gaps(listing) } else { listing })
+    }
+
+    async fn describe_cluster(&self, id: &ClusterId) -> Result<Option<Cluster>, AwsError> {
+        let describe = async {
+            let cluster = self.world.rig.describe_cluster(id).await?;
+            let listed_until = self.world.now() - self.world.plan.cloud.listing_lag_seconds;
+            let gap = self.world.plan.odds.listing_gap * 4;
+            Ok(cluster.filter(|it| it.created <= listed_until || !self.strikes(gap, "new cluster unknown")))
+        };
+        self.call(Operation::DescribeCluster, describe).await
+    }
+
+    async fn list_fleets(&self, id: &ClusterId) -> Result<Shape, AwsError> {
+        self.call(Operation::ListInstanceFleets, self.world.rig.list_fleets(id)).await
+    }
+
+    async fn list_groups(&self, id: &ClusterId) -> Result<Shape, AwsError> {
+        self.call(Operation::ListInstanceGroups, self.world.rig.list_groups(id)).await
+    }
+
+    async fn managed_scaling(&self, id: &ClusterId) -> Result<Option<ManagedScaling>, AwsError> {
+        self.call(Operation::GetManagedScalingPolicy, self.world.rig.managed_scaling(id)).await
+    }
+}
+
+impl Ec2 for &Function {
+    async fn describe_subnets(&self, ids: &[SubnetId]) -> Result<Vec<SubnetFacts>, AwsError> {
+        let describe = async {
+            self.counts.replace(Count::take(&self.world.rig.cloud(), self.began.0));
+            self.world.rig.describe_subnets(ids).await
+        };
+        self.call(Operation::DescribeSubnets, describe).await
+    }
+
+    async fn list_nodes(&self, subnets: &[SubnetId]) -> Result<Vec<Node>, AwsError> {
+        Ok(self.with_gaps(self.call(Operation::DescribeInstances, self.world.rig.list_nodes(subnets)).await?))
+    }
+}
+
+impl Host for &Function {
+    fn now(&self) -> Timestamp {
+        Timestamp(self.world.now().0 + self.skew_seconds)
+    }
+
+    fn token(&self) -> Token {
+        self.world.rig.token()
+    }
+
+    /// Only for the trace and the counts. The checker never hears the ledger's own account.
+    fn record(&self, record: Record<'_>) {
+        match record {
+            Record::Changed { change, .. } => {
+                self.world.count(kind(change));
+                self.world.note(&self.name, format_args!("that was: {}", kind(change)));
+            }
+            Record::Unconfirmed { change, .. } => {
+                self.world.note(&self.name, format_args!("unconfirmed: {}", kind(change)));
+            }
+            Record::Failed(trouble) => self.world.note(&self.name, format_args!("trouble: {trouble}")),
+            _ => {}
+        }
+    }
+}
+
+fn kind(change: &Change) -> &'static str {
+    match change {
+        Change::Hold { .. } => "hold",
+        Change::Renew { room: None, .. } => "renew",
+        Change::Renew { .. } => "renew and grow",
+        Change::Bind { .. } => "bind",
+        Change::Adopt { .. } => "adopt",
+        Change::Free { cause: Cause::Expired, .. } => "free an expired hold",
+        Change::Free { cause: Cause::Cancelled, .. } => "free a cancelled hold",
+        Change::Free { cause: Cause::Moved, .. } => "free a moved hold",
+        Change::Free { .. } => "free a cluster",
+        Change::Create { .. } | Change::Measure { .. } => "measure",
+        Change::Repair(_) => "repair",
+        Change::Bookmark { .. } => "bookmark a look",
+        Change::PutTicket { .. } | Change::DropTicket { .. } => "write a ticket",
+        Change::Cool { .. } => "cool",
+        _ => "housekeeping",
+    }
+}

@@ -1,0 +1,46 @@
+//! Runs the real use cases against the sandbox's model on virtual time, interleaved at every AWS call.
+//!
+//! One seed decides everything: the settings, the jobs, the faults and their order. A storm of faults comes
+//! first, judged after every step. Then the faults stop, and the ledger must heal and serve every job.
+
+mod caller;
+mod checker;
+mod executor;
+mod function;
+mod jobs;
+mod plan;
+mod stages;
+mod surroundings;
+mod world;
+
+use std::collections::BTreeMap;
+
+pub use checker::{Rule, Violation};
+use world::World;
+
+/// The seeds that `cargo test` runs, from 0.
+pub const TEST_SEEDS: u64 = 300;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// A step runs one function, caller or other actor from one AWS call or wait to the next.
+    pub steps: u64,
+    pub virtual_seconds: u64,
+    /// From the end of the storm until the ledger held exactly the live clusters.
+    pub healing_seconds: u64,
+    /// How often each fault struck, and each kind of change was made.
+    pub counts: BTreeMap<&'static str, u64>,
+    /// The first, which ended the run.
+    pub violation: Option<Violation>,
+    /// Empty unless asked for.
+    pub trace: Vec<String>,
+}
+
+pub fn run(seed: u64) -> Report {
+    World::new(seed, false).run()
+}
+
+/// The same run as [`run`], with its trace.
+pub fn replay(seed: u64) -> Report {
+    World::new(seed, true).run()
+}

@@ -1,0 +1,136 @@
+//! What one seed's world is like. Each seed leaves some faults out and makes others common, since a bug
+//! that needs one fault is often hidden by another.
+
+use fastrand::Rng;
+use ledger_core::settings::Settings;
+use sandbox_model::{Config, Fill, Timing};
+
+/// The ledger allows for this much difference between a function's clock and EMR's.
+const MAX_SKEW_SECONDS: u32 = 30;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub settings: Settings,
+    pub cloud: Config,
+    pub subnets: usize,
+    pub hand_made_table: bool,
+    pub storm_seconds: u32,
+    pub jobs: u32,
+    /// Jobs arrive in this many bursts.
+    pub bursts: u32,
+    /// The most that a function's clock is off, either way.
+    pub skew_seconds: u32,
+    /// The most that a stalled call, a delayed write or a late event takes.
+    pub delay_seconds: u32,
+    /// No event is ever delivered, even after the storm: the schedule alone must heal the ledger.
+    pub no_events: bool,
+    /// After the storm, small jobs that overrun their estimates keep coming until a big one is served.
+    pub overrunning_stream: bool,
+    pub odds: Odds,
+}
+
+/// In percent: of calls, of events, of replies to callers, or of the surroundings' turns.
+#[derive(Clone, Copy, Debug)]
+pub struct Odds {
+    pub stall: u32,
+    pub kill: u32,
+    pub failed_call: u32,
+    pub throttle: u32,
+    pub lost_reply: u32,
+    pub delayed_write: u32,
+    pub repeated_write: u32,
+    pub listing_gap: u32,
+
+    pub lost_event: u32,
+    pub late_event: u32,
+    pub repeated_event: u32,
+    pub missed_schedule: u32,
+
+    pub crash: u32,
+    pub last_moment: u32,
+    pub late_launch: u32,
+    pub double_launch: u32,
+    pub ask_again: u32,
+    pub twin_ask: u32,
+    pub resize: u32,
+    pub cancel: u32,
+
+    pub tenants: u32,
+    pub outsider: u32,
+    pub mishap: u32,
+    pub operator: u32,
+}
+
+impl Plan {
+    pub fn draw(rng: &mut Rng) -> Self {
+        let mut pick = |options: &[u32]| options[rng.usize(..options.len())];
+        let settings = Settings {
+            adopt: pick(&[0, 1, 1, 1, 1]) == 1,
+            headroom: pick(&[0, 4]),
+            hold_seconds: pick(&[60, 120, 120, 240]),
+            sweep_seconds: pick(&[0, 10, 60]),
+            ticket_seconds: pick(&[0, 240, 240, 900]),
+            cooldown_seconds: pick(&[0, 120, 300]),
+            ..Settings::default()
+        };
+        let skew_seconds = pick(&[0, 5, MAX_SKEW_SECONDS]);
+        // The promise needs a cluster to be listed before the grace is over on the fastest clock.
+        let longest_lag = settings.hold_seconds.min(120) - skew_seconds - 1;
+        let cloud = Config {
+            seed: pick(&[1, 2, 3, 4]).into(),
+            timing: Timing {
+                validate_seconds: pick(&[0, 20]),
+                provision_seconds: pick(&[0, 30, 200]),
+                bootstrap_seconds: pick(&[0, 30]),
+                step_seconds: None,
+                drain_seconds: pick(&[30, 200]),
+                terminate_seconds: pick(&[0, 60]),
+            },
+            fill: if pick(&[0, 1]) == 0 { Fill::Lightest } else { Fill::Seeded },
+            service_addresses: pick(&[0, 1]) == 1,
+            listing_lag_seconds: pick(&[0, 5, longest_lag]),
+            ..Config::default()
+        };
+        let mut odds = |usual: u32| pick(&[0, usual / 2, usual, usual * 2]);
+        let odds = Odds {
+            stall: odds(8),
+            kill: odds(2),
+            failed_call: odds(2),
+            throttle: odds(12),
+            lost_reply: odds(6),
+            delayed_write: odds(12),
+            repeated_write: odds(24),
+            listing_gap: odds(10),
+            lost_event: odds(45),
+            late_event: odds(30),
+            repeated_event: odds(20),
+            missed_schedule: odds(30),
+            crash: odds(8),
+            last_moment: odds(24),
+            late_launch: odds(8),
+            double_launch: odds(12),
+            ask_again: odds(26),
+            twin_ask: odds(12),
+            resize: odds(30),
+            cancel: odds(12),
+            tenants: odds(30),
+            outsider: odds(8),
+            mishap: odds(8),
+            operator: odds(16),
+        };
+        Self {
+            subnets: pick(&[1, 1, 2, 3]) as usize,
+            hand_made_table: pick(&[0, 0, 0, 1]) == 1,
+            storm_seconds: pick(&[600, 900]),
+            jobs: pick(&[4, 8, 12]),
+            bursts: pick(&[1, 3, 8]),
+            delay_seconds: pick(&[3, 60, 300]),
+            no_events: pick(&[0, 0, 0, 1]) == 1,
+            overrunning_stream: pick(&[0, 0, 0, 0, 1]) == 1 && settings.ticket_seconds > 0,
+            settings,
+            cloud,
+            skew_seconds,
+            odds,
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The course of a run: inject faults, stop, then demand progress.
+
+use std::rc::Rc;
+
+use sandbox_model::Cluster;
+
+use crate::caller::Caller;
+use crate::checker::Verdict;
+use crate::jobs::Job;
+use crate::world::World;
+use crate::{Rule, Violation, surroundings};
+
+/// Time for the last late write and late launch, for the hold that they leave to expire, and for a few runs.
+const HEALING_SECONDS: u32 = 20 * 60;
+/// Time for every cluster in a job's way to end, and for its addresses to be freed with no event.
+const TURN_SECONDS: u32 = 30 * 60;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// The only stage with faults.
+    Storm,
+    /// No cluster ends, and the ledger must come to match them.
+    Healing,
+    /// Every waiting job that can fit must be served.
+    Serving,
+    /// Jobs that can't fit give up. The last cluster ends, and the ledger must come to be empty.
+    Closing,
+    Over,
+}
+
+pub async fn direct(world: Rc<World>) {
+    storm(&world).await;
+    let verdict = calm(&world).await;
+    world.judge(verdict);
+    world.stage.set(Stage::Over);
+}
+
+async fn storm(world: &Rc<World>) {
+    let plan = &world.plan;
+    if plan.hand_made_table {
+        surroundings::make_table_by_hand(world);
+    }
+    world.executor.spawn(surroundings::schedule(world.clone()));
+    world.executor.spawn(surroundings::meddle(world.clone()));
+    let bursts: Vec<_> = (0..plan.bursts).map(|_| world.any(0..=plan.storm_seconds * 600)).collect();
+    for (n, burst_ms) in (1..=plan.jobs).zip(bursts.iter().cycle()) {
+        Caller::new(world, format!("job-{n}"), Job::draw(world)).start(burst_ms + world.any(0..=50));
+    }
+    world.sleep(plan.storm_seconds).await;
+    for subnet in &world.rig.subnets {
+        surroundings::restore(world, subnet);
+    }
+}
+
+async fn calm(world: &Rc<World>) -> Verdict {
+    let enter = |stage| {
+        world.stage.set(stage);
+        world.note("stage", format_args!("{stage:?}"));
+    };
+    let exact = || {
+        let due = |cluster: &Cluster| world.dues.borrow().get(&cluster.id).map(|ips| i64::from(*ips));
+        world.checker.borrow().exact(&world.rig.cloud(), due)
+    };
+    enter(Stage::Healing);
+    let healing_seconds = within(world, HEALING_SECONDS, exact).await?;
+    world.report.borrow_mut().healing_seconds = healing_seconds.into();
+
+    enter(Stage::Serving);
+    serve_all(world).await?;
+
+    enter(Stage::Closing);
+    if world.plan.overrunning_stream {
+        outlast_a_stream(world).await?;
+    }
+    while world.rig.cloud().live_clusters().next().is_some() || !world.unserved.borrow().is_empty() {
+        world.sleep(30).await;
+    }
+    within(world, HEALING_SECONDS, exact).await.map(drop)
+}
+
+/// One after another, each in its turn.
+async fn serve_all(world: &World) -> Verdict {
+    let waiting = || -> Vec<String> {
+        world.unserved.borrow().iter().filter(|(_, can_fit)| **can_fit).map(|(job, _)| job.clone()).collect()
+    };
+    while let before @ 1.. = waiting().len() {
+        let one_is_served = || match waiting() {
+            jobs if jobs.len() < before => Ok(()),
+            jobs => {
+                Err(Violation { rule: Rule::Served, detail: format!("{jobs:?} could fit, and still wait") })
+            }
+        };
+        within(world, TURN_SECONDS, one_is_served).await?;
+    }
+    Ok(())
+}
+
+/// Small jobs keep the subnet too full for a big one, and each runs twice as long as it said. If the
+/// ticket's start slid with them, each would let the next one pass.
+async fn outlast_a_stream(world: &Rc<World>) -> Verdict {
+    const LIFE_SECONDS: u32 = 510;
+    world.count("overrunning stream");
+    while !world.unserved.borrow().is_empty() {
+        world.sleep(30).await;
+    }
+    world.rig.set_tenant_ips(world.rig.subnets[0].as_str(), 0);
+    let stream = world.clone();
+    world.executor.spawn(async move {
+        for n in 0.. {
+            if n > LIFE_SECONDS / 60 + 1 && stream.unserved.borrow().is_empty() {
+                break;
+            }
+            let small = Caller::new(&stream, format!("small-{n}"), Job::sized(&stream, 5, 4, LIFE_SECONDS));
+            stream.executor.spawn(small.try_once());
+            stream.sleep(60).await;
+        }
+    });
+    Caller::new(world, "big".to_owned(), Job::sized(world, 36, 4, 30)).start(LIFE_SECONDS * 1000);
+    world.sleep(LIFE_SECONDS).await;
+    serve_all(world).await
+}
+
+/// How many seconds it took for the check to pass.
+async fn within(world: &World, most_seconds: u32, check: impl Fn() -> Verdict) -> Result<u32, Violation> {
+    let began = world.now();
+    loop {
+        let seconds = world.now().seconds_since(began);
+        match check() {
+            Ok(()) => return Ok(seconds),
+            Err(violation) if seconds >= most_seconds => return Err(violation),
+            Err(_) => world.sleep(30).await,
+        }
+    }
+}

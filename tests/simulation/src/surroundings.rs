@@ -1,0 +1,140 @@
+//! Everyone but the callers: EventBridge, other tenants, clusters that never ask, and operators.
+
+use std::rc::Rc;
+
+use ledger_core::SubnetId;
+use sandbox_model::job_flows::in_subnets;
+use sandbox_model::{Event, Subnet};
+use serde_json::{Value, json};
+
+use crate::checker::NEWER_FORMAT;
+use crate::function::invoke;
+use crate::jobs;
+use crate::stages::Stage;
+use crate::world::World;
+
+pub fn publish(world: &Rc<World>, event: Event) {
+    let (who, odds) = (event.cluster.as_str(), &world.plan.odds);
+    world.note(who, format_args!("{:?}", event.kind));
+    if world.plan.no_events || world.strikes(odds.lost_event, who, "event lost") {
+        return;
+    }
+    if world.strikes(odds.repeated_event, who, "event repeated") {
+        world.executor.spawn(deliver(world.clone(), event.clone(), world.plan.delay_seconds));
+    }
+    let is_late = world.strikes(odds.late_event, who, "event late");
+    world.executor.spawn(deliver(world.clone(), event, if is_late { world.plan.delay_seconds } else { 1 }));
+}
+
+/// Lambda tries an event three times.
+async fn deliver(world: Rc<World>, event: Event, within_seconds: u32) {
+    world.dawdle(within_seconds).await;
+    for retry_seconds in [60, 120, 0] {
+        let name = format!("release {}", event.cluster);
+        if let Some(Ok(_)) = invoke(&world, name, async |ledger| ledger.follow(event.notice()).await).await {
+            return;
+        }
+        world.sleep(retry_seconds).await;
+    }
+}
+
+/// Each run starts on its minute, whether or not the last has ended.
+pub async fn schedule(world: Rc<World>) {
+    for minute in 0.. {
+        if !world.strikes(world.plan.odds.missed_schedule, "schedule", "scheduled run missed") {
+            world.executor.spawn(seed_capacity(world.clone(), minute));
+        }
+        world.sleep(60).await;
+    }
+}
+
+async fn seed_capacity(world: Rc<World>, minute: u32) {
+    let dropped = world.dropped.borrow().clone();
+    let wanted: Vec<_> =
+        world.rig.subnets.iter().filter(|id| Some(*id) != dropped.as_ref()).cloned().collect();
+    let name = format!("seed-capacity {minute}");
+    invoke(&world, name, async |ledger| ledger.seed_capacity(&ledger.emr, &wanted).await).await;
+}
+
+/// The table of a team that kept one by hand: too large a capacity, a wrong sum and a long-gone cluster.
+pub fn make_table_by_hand(world: &World) {
+    let subnets: Vec<Subnet> = world.rig.cloud().subnets().cloned().collect();
+    for (n, subnet) in subnets.iter().enumerate() {
+        let item = json!({
+            "SubnetId": subnet.id,
+            "TotalCapacity": subnet.capacity() + 5,
+            "UsedIPs": world.any(0..=9),
+            "ActiveJobs": {format!("j-GONE{n}"): 6},
+            "LastUpdated": "last week",
+        });
+        world.put(&subnet.id, item);
+    }
+}
+
+pub async fn meddle(world: Rc<World>) {
+    let odds = world.plan.odds;
+    while world.stage.get() == Stage::Storm {
+        let subnet = world.any_subnet();
+        if world.strikes(odds.tenants, subnet.as_str(), "tenants came or went") {
+            let most = if world.chance(20) { 60 } else { 14 };
+            world.rig.set_tenant_ips(subnet.as_str(), world.any(0..=most));
+        }
+        if world.strikes(odds.outsider, subnet.as_str(), "cluster never asked") {
+            launch_without_asking(&world, &subnet);
+        }
+        if world.strikes(odds.operator, subnet.as_str(), "operator stepped in") {
+            world.executor.spawn(operate(world.clone(), subnet));
+        }
+        world.dawdle(50).await;
+    }
+}
+
+fn launch_without_asking(world: &Rc<World>, subnet: &SubnetId) {
+    let job_flow = jobs::any_job_flow(world);
+    let due = world.plan.settings.adopt.then(|| jobs::worst_case_ips(&job_flow));
+    let other = world.any_subnet();
+    let subnets =
+        if other == *subnet { vec![subnet.as_str()] } else { vec![subnet.as_str(), other.as_str()] };
+    jobs::launch(world, "outsider", &in_subnets(job_flow, &subnets), due, world.any(60..=600));
+}
+
+/// Does one thing for a while, then undoes it.
+async fn operate(world: Rc<World>, subnet: SubnetId) {
+    let say = |what: &str| world.note("operator", format_args!("{what} {subnet}"));
+    match world.any(0..=4) {
+        0 => {
+            say("drains");
+            world.edit(&subnet, |item| item["Drained"] = json!(true));
+        }
+        1 => {
+            say("drops");
+            world.dropped.replace(Some(subnet.clone()));
+        }
+        2 => {
+            say("tries a newer release on");
+            world.edit(&subnet, |item| swap_format(item, 1, NEWER_FORMAT));
+        }
+        // A CIDR never changes, so only this makes a measurement lower the capacity.
+        _ => {
+            say("overstates the capacity of");
+            return world.edit(&subnet, |item| item["TotalCapacity"] = json!(100));
+        }
+    }
+    world.dawdle(150).await;
+    say("restores");
+    restore(&world, &subnet);
+}
+
+pub fn restore(world: &World, subnet: &SubnetId) {
+    world.dropped.borrow_mut().take_if(|dropped| dropped == subnet);
+    world.edit(subnet, |item| {
+        item["Drained"] = json!(false);
+        swap_format(item, NEWER_FORMAT, 1);
+    });
+}
+
+fn swap_format(item: &mut Value, from: i64, to: i64) {
+    if item["FormatVersion"] == from {
+        item["FormatVersion"] = json!(to);
+    }
+}

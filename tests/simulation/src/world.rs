@@ -1,0 +1,166 @@
+//! What all the actors of one run share.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::rc::Rc;
+
+use fastrand::Rng;
+use ledger::ports::{AwsError, Outcome};
+use ledger_core::update::Update;
+use ledger_core::{ClusterId, SubnetId, Timestamp};
+use sandbox_model::Rig;
+use serde_json::Value;
+
+use crate::checker::{Checker, Count, Row, Verdict};
+use crate::executor::Executor;
+use crate::plan::Plan;
+use crate::stages::Stage;
+use crate::{Report, Rule, Violation, stages, surroundings};
+
+const SUBNETS: [(&str, &str); 3] =
+    [("subnet-a", "10.0.0.0/26"), ("subnet-b", "10.0.1.0/27"), ("subnet-c", "10.0.2.0/27")];
+
+pub struct World {
+    pub plan: Plan,
+    pub rig: Rig,
+    pub executor: Executor,
+    pub checker: RefCell<Checker>,
+    pub stage: Cell<Stage>,
+    /// The subnet that is left out of `LEDGER_SUBNETS` for now.
+    pub dropped: RefCell<Option<SubnetId>>,
+    /// Jobs whose callers are still at work, and whether each could ever fit.
+    pub unserved: RefCell<BTreeMap<String, bool>>,
+    /// The least that each cluster must be booked at, once the ledger has healed.
+    pub dues: RefCell<BTreeMap<ClusterId, u32>>,
+    pub report: RefCell<Report>,
+    rng: RefCell<Rng>,
+    tracing: bool,
+}
+
+impl World {
+    pub fn new(seed: u64, tracing: bool) -> Rc<Self> {
+        let mut rng = Rng::with_seed(seed);
+        let plan = Plan::draw(&mut rng);
+        let rig =
+            Rig { settings: plan.settings, ..Rig::unseeded(plan.cloud.clone(), &SUBNETS[..plan.subnets]) };
+        Rc::new(Self {
+            checker: Checker::new(plan.settings.headroom, plan.skew_seconds).into(),
+            plan,
+            rig,
+            executor: Executor::default(),
+            stage: Stage::Storm.into(),
+            dropped: RefCell::default(),
+            unserved: RefCell::default(),
+            dues: RefCell::default(),
+            report: RefCell::default(),
+            rng: rng.into(),
+            tracing,
+        })
+    }
+
+    pub fn run(self: Rc<Self>) -> Report {
+        self.note("plan", format_args!("{:?}", self.plan));
+        self.executor.spawn(stages::direct(self.clone()));
+        while self.stage.get() != Stage::Over && self.report.borrow().violation.is_none() {
+            self.executor.step(|| self.rig.cloud().advance_to(self.now()));
+            self.report.borrow_mut().steps += 1;
+            let covered = self.checker.borrow_mut().covered(&self.rig.cloud());
+            self.judge(covered);
+            for event in self.rig.take_events() {
+                surroundings::publish(&self, event);
+            }
+        }
+        self.executor.clear();
+        Report { virtual_seconds: self.executor.now_ms() / 1000, ..self.report.take() }
+    }
+
+    /// The true time, which is also EMR's.
+    pub fn now(&self) -> Timestamp {
+        Rig::START + (self.executor.now_ms() / 1000) as u32
+    }
+
+    pub async fn sleep(&self, seconds: u32) {
+        self.executor.sleep_ms(u64::from(seconds) * 1000).await;
+    }
+
+    /// For up to this long, to the millisecond.
+    pub async fn dawdle(&self, seconds: u32) {
+        self.executor.sleep_ms(self.any(0..=seconds * 1000).into()).await;
+    }
+
+    pub fn any(&self, range: RangeInclusive<u32>) -> u32 {
+        self.rng.borrow_mut().u32(range)
+    }
+
+    pub fn chance(&self, percent: u32) -> bool {
+        self.any(0..=99) < percent
+    }
+
+    pub fn any_subnet(&self) -> SubnetId {
+        self.rig.subnets[self.rng.borrow_mut().usize(..self.rig.subnets.len())].clone()
+    }
+
+    /// Whether a fault strikes now. None does after the storm.
+    pub fn strikes(&self, percent: u32, who: &str, fault: &'static str) -> bool {
+        let strikes = self.stage.get() == Stage::Storm && self.chance(percent);
+        if strikes {
+            self.count(fault);
+            self.note(who, format_args!("! {fault}"));
+        }
+        strikes
+    }
+
+    pub fn count(&self, what: &'static str) {
+        *self.report.borrow_mut().counts.entry(what).or_default() += 1;
+    }
+
+    pub fn note(&self, who: &str, what: fmt::Arguments<'_>) {
+        if self.tracing {
+            let ms = self.executor.now_ms();
+            self.report.borrow_mut().trace.push(format!("{:5}.{:03}  {who:24} {what}", ms / 1000, ms % 1000));
+        }
+    }
+
+    pub fn judge(&self, verdict: Verdict) {
+        if let Err(violation) = verdict {
+            self.note("checker", format_args!("{violation}"));
+            self.report.borrow_mut().violation.get_or_insert(violation);
+        }
+    }
+
+    /// An update reaches the table, whether or not its function is still there.
+    pub fn write(&self, who: &str, update: &Update, count: Option<&Count>) -> Result<Outcome, AwsError> {
+        let subnet = &update.subnet;
+        let outcome = self.rig.table().apply(update);
+        match &outcome {
+            Ok(Outcome::Applied(_)) => {
+                let item = self.rig.table().get(subnet).map(Row::read).unwrap_or_default();
+                self.note(who, format_args!("wrote {subnet}: {item}"));
+                let verdict = self.checker.borrow_mut().written(subnet, item, count, &self.rig.cloud());
+                self.judge(verdict);
+            }
+            Ok(Outcome::Conflict(_)) => {
+                self.count("failed condition");
+                self.note(who, format_args!("failed a condition on {subnet}"));
+            }
+            Err(error) => self.judge(Err(Violation { rule: Rule::Valid, detail: error.to_string() })),
+        }
+        outcome
+    }
+
+    /// A person changes an item, if there is one.
+    pub fn edit(&self, subnet: &SubnetId, edit: impl FnOnce(&mut Value)) {
+        let item = self.rig.table().get(subnet).cloned();
+        if let Some(mut item) = item {
+            edit(&mut item);
+            self.put(subnet, item);
+        }
+    }
+
+    pub fn put(&self, subnet: &SubnetId, item: Value) {
+        self.checker.borrow_mut().edited(subnet, &item);
+        self.rig.table().put(item);
+    }
+}
