@@ -26,7 +26,7 @@ export $(shell sed -n 's/^\([A-Za-z0-9_]*\)=.*/\1/p' $(OFFLINE))
 # Without MAKEFLAGS, cargo counts the cores itself instead of looking for make's job server.
 cargo := MAKEFLAGS= $(CARGO)
 
-.PHONY: help demo sandbox test lint deploy-tools pin build
+.PHONY: help demo sandbox test lint deploy-tools schemas pin build
 .PHONY: test-rust test-template test-e2e lint-format lint-clippy lint-python
 
 help:
@@ -48,6 +48,9 @@ lint: lint-format lint-python lint-airflow lint-clippy ## Run rustfmt, ruff, myp
 
 deploy-tools: .tools/deploy/.installed ## Install the SAM CLI, cargo-lambda and zig
 	@echo 'Now run: . .tools/deploy/bin/activate && sam build && sam deploy --guided'
+
+schemas: ## Write docs/schemas again, after a change to a request or a reply
+	WRITE_SCHEMAS=1 $(cargo) test --locked --package scenarios schemas
 
 pin: $(UV) ## Pin the Python tools again, after a change to tools/*.in
 	for name in test deploy; do \

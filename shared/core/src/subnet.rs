@@ -194,6 +194,11 @@ pub struct Held<'a> {
 }
 
 impl Booking {
+    /// False for a hand-made booking, whose age is unknown until its item is repaired.
+    pub fn predates(&self, time: Timestamp) -> bool {
+        self.since != Timestamp::default() && self.since < time
+    }
+
     /// After a day, nobody should plan on it ending. A cluster may be that old when it is adopted.
     pub fn is_permanent(&self, now: Timestamp) -> bool {
         now.seconds_since(self.since.min(self.ends)) > DAY

@@ -53,7 +53,7 @@ impl<S: Store, E: Emr, H: Host> Run<'_, S, E, H> {
         }
         // EMR may not know a new cluster yet.
         let old = self.now() - self.ledger.settings.hold_seconds;
-        self.free_where(&id.key(), Cause::UnknownToEmr, |booking| booking.since < old).await?;
+        self.free_where(&id.key(), Cause::UnknownToEmr, |booking| booking.predates(old)).await?;
         Ok(Fate::Unknown)
     }
 

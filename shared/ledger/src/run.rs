@@ -56,10 +56,11 @@ impl<'a, S: Store, E: Emr, H: Host> Run<'a, S, E, H> {
 
     /// Changes rely on an item being sound, and one made or edited by hand is not.
     pub async fn repair(&mut self, subnet: &SubnetId) -> Result<(), Trouble> {
-        if let Some(repair) = self.snapshot.subnets.get(subnet).and_then(Repair::of) {
+        for _ in 0..MAX_ATTEMPTS {
+            let Some(repair) = self.snapshot.subnets.get(subnet).and_then(Repair::of) else { return Ok(()) };
             self.write(subnet, Change::Repair(repair)).await?;
         }
-        Ok(())
+        Err(Trouble::Contended)
     }
 
     async fn write(&mut self, subnet: &SubnetId, change: Change) -> Result<bool, Trouble> {

@@ -49,15 +49,20 @@ impl DynamoStore {
     /// The least read that opens a connection.
     pub async fn ping(&self) -> Result<(), AwsError> {
         let scan = self.client.scan().table_name(&self.table).limit(1).projection_expression(SUBNET_ID);
-        self.deadline.call("Scan", scan.send()).await.map(drop)
+        self.deadline.call("Scan", scan.send()).await.map(drop).map_err(|error| self.name_table(error))
+    }
+
+    /// DynamoDB's own messages don't, even when the table is what it can't find.
+    fn name_table(&self, error: AwsError) -> AwsError {
+        AwsError { detail: format!("{}, on table {}", error.detail, self.table), ..error }
     }
 }
 
 impl Store for DynamoStore {
     async fn scan(&self) -> Result<Vec<Item>, AwsError> {
         let scan = self.client.scan().table_name(&self.table).consistent_read(true);
-        let items = self.deadline.call("Scan", scan.into_paginator().items().send().try_collect()).await?;
-        Ok(items.into_iter().map(decode).collect())
+        let items = self.deadline.call("Scan", scan.into_paginator().items().send().try_collect()).await;
+        Ok(items.map_err(|error| self.name_table(error))?.into_iter().map(decode).collect())
     }
 
     async fn apply(&self, update: &Update) -> Result<Outcome, AwsError> {
@@ -86,7 +91,7 @@ impl Store for DynamoStore {
                 },
             }
         };
-        self.deadline.call(OPERATION, outcome).await
+        self.deadline.call(OPERATION, outcome).await.map_err(|error| self.name_table(error))
     }
 }
 

@@ -1,0 +1,76 @@
+use crate::prelude::*;
+
+#[test]
+fn asking_again_books_nothing_more_and_gives_a_new_tag() {
+    let rig = with_room(&[50, 60]);
+    let first = seen(&rig.granted(job("j", 50)));
+    rig.advance(100);
+    let second = seen(&rig.granted(job("j", 50)));
+    assert_eq!((rig.used(A), rig.used(B)), (50, 0));
+    assert_ne!(first["tag"], second["tag"]);
+    assert_eq!(second["expires_at"], json!(Rig::START + 1000));
+}
+
+#[test]
+fn a_renewal_never_brings_the_expiry_forward() {
+    let mut rig = with_room(&[50]);
+    rig.granted(job("j", 50));
+    rig.settings.hold_seconds = 10;
+    assert_eq!(seen(&rig.granted(job("j", 50)))["expires_at"], json!(Rig::START + 900));
+}
+
+#[test]
+fn a_hold_whose_answer_was_lost_serves_the_retry() {
+    let rig = with_room(&[50]);
+    rig.fail_next(1, Operation::UpdateItem, Fault::AnswerLost);
+    assert_eq!(rig.rejected(job("j", 50)).name(), "Unavailable");
+    rig.granted(job("j", 50));
+    assert_eq!(rig.used(A), 50);
+}
+
+#[test]
+fn asking_again_binds_a_cluster_whose_event_was_lost() {
+    let rig = with_room(&[100]);
+    let cluster = rig.launch(&rig.granted(job("j", 30)));
+    rig.drop_events();
+    assert_eq!(rig.granted(job("j", 30)).clusters, std::slice::from_ref(&cluster));
+    assert_eq!(rig.active_jobs(A), json!({cluster.as_str(): 30, JobId::new("j").key().as_str(): 30}));
+}
+
+#[test]
+fn a_renewal_that_can_t_look_says_so() {
+    let rig = with_room(&[100]);
+    rig.granted(job("j", 30));
+    rig.fail(Operation::ListClusters, Fault::Throttled);
+    assert_warns(&rig.granted(job("j", 30)).warnings, "didn't finish");
+    assert_eq!((rig.used(A), rig.emr_calls()), (30, 1));
+}
+
+#[test]
+fn a_changed_request_resizes_its_hold_in_place() {
+    let rig = with_room(&[60, 65]);
+    for ips in [30, 60, 10] {
+        rig.granted(job("j", ips));
+        assert_eq!((rig.used(A), rig.used(B)), (ips.into(), 0));
+    }
+}
+
+#[test]
+fn a_hold_that_can_t_grow_moves_or_else_stays_as_it_is() {
+    let rig = with_room(&[40, 80]);
+    rig.granted(job("j", 30));
+    rig.refused(job("j", 90));
+    assert_eq!((rig.used(A), rig.used(B)), (30, 0));
+    rig.granted(job("j", 70));
+    assert_eq!((rig.used(A), rig.used(B)), (0, 70));
+    assert_eq!(rig.snapshot().tickets_of(&JobId::new("j").key()).count(), 0);
+}
+
+#[test]
+fn a_moved_hold_is_left_behind_when_the_look_failed() {
+    let rig = with_room(&[40, 80]);
+    rig.granted(job("j", 30));
+    rig.fail(Operation::ListClusters, Fault::Denied);
+    rig.granted(job("j", 30).with("avoid_subnets", [A]));
+    assert_eq!((rig.used(A), rig.used(B)), (30, 30));
+}

@@ -1,0 +1,20 @@
+//! One binary, so that it is linked once.
+
+mod asking_again;
+mod formats;
+mod measuring;
+mod observing;
+mod releasing;
+mod requests;
+mod reserving;
+mod schemas;
+mod sweeping;
+mod waiting;
+
+mod prelude {
+    pub use ledger_core::time::{DAY, HOUR, MINUTE};
+    pub use ledger_core::{JobId, SubnetId};
+    pub use sandbox_model::{Fault, Operation, Recorded, Rig, job_flows};
+    pub use scenarios::*;
+    pub use serde_json::{Value, json};
+}
