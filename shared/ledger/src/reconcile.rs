@@ -48,11 +48,11 @@ impl<S: Store, E: Emr, H: Host> Run<'_, S, E, H> {
     }
 
     pub async fn reconcile(&mut self, id: &ClusterId) -> Result<Fate, Trouble> {
+        // EMR may not know a new cluster yet. The booking's age counts from the asking: the answer can be slow.
+        let old = self.now() - self.ledger.settings.hold_seconds;
         if let Some(cluster) = self.describe(id).await? {
             return self.settle(&cluster).await;
         }
-        // EMR may not know a new cluster yet.
-        let old = self.now() - self.ledger.settings.hold_seconds;
         self.free_where(&id.key(), Cause::UnknownToEmr, |booking| booking.predates(old)).await?;
         Ok(Fate::Unknown)
     }

@@ -121,6 +121,16 @@ fn a_cluster_that_emr_doesn_t_know_is_freed_only_when_older_than_a_hold() {
 }
 
 #[test]
+fn a_slow_answer_doesn_t_make_a_booking_old() {
+    let rig = with_room(&[100]);
+    rig.edit_item(A, |item| item["ActiveJobs"]["j-UNKNOWN"] = json!(40));
+    let clock = rig.clone();
+    rig.before(1, Operation::DescribeCluster, move || clock.advance(HOUR));
+    rig.seed().unwrap();
+    assert_eq!(rig.used(A), 40);
+}
+
+#[test]
 fn with_every_event_lost_the_schedule_heals_the_ledger() {
     let rig = with_room(&[247, 247]);
     let bound_then_ended = rig.started(job("bound", 20));
