@@ -1,0 +1,235 @@
+//! Runs the five jobs to their ends, and notes what happens.
+
+use anyhow::{Context, Result, bail};
+use ledger::reserve::Answer;
+use ledger_core::refusal::Reason;
+use ledger_core::time::{DAY, MINUTE};
+use ledger_core::{ClusterId, JobId, SubnetId, Timestamp};
+use sandbox_model::Rig;
+use serde_json::{Value, json};
+
+use crate::scene::{START, Scene, WORK_MINUTES, job_name};
+
+/// Each job looks at its cluster, or asks again, this often.
+const TICK_SECONDS: u32 = 30;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rules {
+    FreeForAll,
+    Ledger,
+}
+
+pub struct Race {
+    /// The times at which there was news.
+    pub moments: Vec<Moment>,
+    /// One for each job.
+    pub outcomes: Vec<Outcome>,
+}
+
+pub struct Moment {
+    pub at: Timestamp,
+    /// By the job's number, in the order in which it happened.
+    pub news: Vec<(usize, News)>,
+    pub subnets: Vec<Usage>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum News {
+    Launched,
+    Booked { subnet: SubnetId, ips: u32 },
+    Refused { message: String },
+    Fared { fate: Fate, subnet: SubnetId, nodes: usize },
+    Ended,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Fate {
+    #[default]
+    Whole,
+    LostTaskNodes,
+    CouldNotScale,
+    Died,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Outcome {
+    pub fate: Fate,
+    pub waited_seconds: u32,
+}
+
+/// Who has a subnet's addresses.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Usage {
+    pub subnet: SubnetId,
+    pub capacity: u32,
+    pub tenant_ips: u32,
+    /// One for each job.
+    pub shares: Vec<Share>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Share {
+    /// By the model of EC2.
+    pub used_ips: u32,
+    /// Booked in the ledger, and not in use.
+    pub idle_ips: u32,
+}
+
+struct Job {
+    number: usize,
+    stage: Stage,
+    outcome: Outcome,
+}
+
+enum Stage {
+    /// With the reasons that it was last given.
+    Waiting(Vec<Reason>),
+    Starting(ClusterId),
+    Working(ClusterId, Timestamp),
+    Ending(ClusterId),
+    Done,
+}
+
+pub fn run(scene: &Scene, rules: Rules) -> Result<Race> {
+    let rig = scene.rig();
+    if rules == Rules::Ledger {
+        rig.seed()?;
+    }
+    let job = |number| Job { number, stage: Stage::Waiting(Vec::new()), outcome: Outcome::default() };
+    let mut jobs: Vec<_> = (0..WORK_MINUTES.len()).map(job).collect();
+    let mut moments = Vec::new();
+    for tick in 0..DAY / TICK_SECONDS {
+        // Whoever came last asks again first, so it takes the waiting list to keep the order.
+        let mut turns: Vec<_> = jobs.iter_mut().collect();
+        turns.sort_by_key(|job| match job.stage {
+            Stage::Waiting(_) if tick > 0 => usize::MAX - job.number,
+            _ => job.number,
+        });
+        let mut news = Vec::new();
+        for job in turns {
+            news.extend(job.act(&rig, scene, rules)?.map(|it| (job.number, it)));
+        }
+        if !news.is_empty() {
+            let at = rig.cloud().now();
+            moments.push(Moment { at, news, subnets: usage(&rig, &jobs) });
+        }
+        if jobs.iter().all(|job| matches!(job.stage, Stage::Done)) {
+            return Ok(Race { moments, outcomes: jobs.iter().map(|job| job.outcome).collect() });
+        }
+        match rules {
+            Rules::FreeForAll => rig.advance(TICK_SECONDS),
+            Rules::Ledger => rig.run_for(TICK_SECONDS),
+        }
+    }
+    bail!("the jobs had not all run after a day")
+}
+
+impl Job {
+    fn act(&mut self, rig: &Rig, scene: &Scene, rules: Rules) -> Result<Option<News>> {
+        let now = rig.cloud().now();
+        match &self.stage {
+            Stage::Waiting(_) if rules == Rules::Ledger => self.ask(rig, scene),
+            Stage::Waiting(_) => {
+                self.launch(rig, &scene.unbooked_job_flow(self.number))?;
+                Ok(Some(News::Launched))
+            }
+            Stage::Starting(id) => self.watch_start(rig, id.clone()),
+            Stage::Working(id, until) if now >= *until => {
+                rig.terminate(id);
+                self.stage = Stage::Ending(id.clone());
+                Ok(None)
+            }
+            Stage::Ending(id) if rig.cloud().cluster(id).is_some_and(|it| it.ended.is_some()) => {
+                self.stage = Stage::Done;
+                Ok(Some(News::Ended))
+            }
+            Stage::Working(..) | Stage::Ending(_) | Stage::Done => Ok(None),
+        }
+    }
+
+    fn ask(&mut self, rig: &Rig, scene: &Scene) -> Result<Option<News>> {
+        let timing = rig.cloud().config.timing;
+        let overhead_minutes = (timing.launch_seconds() + timing.terminate_seconds).div_ceil(MINUTE);
+        let reply = rig.reserve(json!({
+            "job_id": job_name(self.number),
+            "job_flow": scene.job_flow.clone().into_value(),
+            "subnets": rig.subnets,
+            "expected_minutes": WORK_MINUTES[self.number] + overhead_minutes,
+            "on_wait": "reply",
+        }))?;
+        match reply.answer {
+            Answer::Reserved { subnet_id, job_flow: Some(job_flow), .. } => {
+                self.launch(rig, &job_flow)?;
+                Ok(Some(News::Booked { subnet: subnet_id, ips: reply.ips }))
+            }
+            Answer::Waiting(refusal) => {
+                let reasons: Vec<_> = refusal.subnets.iter().map(|subnet| subnet.reason).collect();
+                let told =
+                    matches!(&self.stage, Stage::Waiting(seen) if reasons.iter().all(|it| seen.contains(it)));
+                self.stage = Stage::Waiting(reasons);
+                Ok((!told).then_some(News::Refused { message: refusal.message }))
+            }
+            _ => bail!("the ledger neither booked {} nor told it to wait", reply.job_id),
+        }
+    }
+
+    fn launch(&mut self, rig: &Rig, job_flow: &Value) -> Result<()> {
+        let mut cloud = rig.cloud();
+        self.stage = Stage::Starting(cloud.run_job_flow(job_flow).context("EMR would refuse it")?);
+        self.outcome.waited_seconds = cloud.now().seconds_since(START);
+        Ok(())
+    }
+
+    /// A cluster that comes up scales at once to the most that its policies allow.
+    fn watch_start(&mut self, rig: &Rig, id: ClusterId) -> Result<Option<News>> {
+        let mut cloud = rig.cloud();
+        let is_up = cloud.cluster(&id).is_some_and(|cluster| cluster.state.is_up());
+        let blocked = is_up && cloud.scale(&id, 100)?.blocked > 0;
+        let cluster = cloud.cluster(&id).context("the model lost a cluster")?;
+        self.outcome.fate = if cluster.died_for_lack_of_addresses() {
+            Fate::Died
+        } else if !is_up {
+            return Ok(None);
+        } else if cluster.is_crippled() {
+            Fate::LostTaskNodes
+        } else if blocked {
+            Fate::CouldNotScale
+        } else {
+            Fate::Whole
+        };
+        let until = cloud.now() + WORK_MINUTES[self.number] * MINUTE;
+        self.stage = if is_up { Stage::Working(id, until) } else { Stage::Done };
+        let subnet = cluster.subnet.clone().context("a cluster landed in no subnet")?;
+        Ok(Some(News::Fared { fate: self.outcome.fate, subnet, nodes: cluster.instances.len() }))
+    }
+
+    fn cluster(&self) -> Option<&ClusterId> {
+        match &self.stage {
+            Stage::Starting(id) | Stage::Working(id, _) | Stage::Ending(id) => Some(id),
+            Stage::Waiting(_) | Stage::Done => None,
+        }
+    }
+}
+
+fn usage(rig: &Rig, jobs: &[Job]) -> Vec<Usage> {
+    let ledger = rig.snapshot();
+    let cloud = rig.cloud();
+    let share = |subnet: &SubnetId, job: &Job| {
+        let cluster = job.cluster().and_then(|id| cloud.cluster(id));
+        let used_ips = cluster.filter(|it| it.subnet.as_ref() == Some(subnet)).map_or(0, |it| it.ips());
+        let key = JobId::new(job_name(job.number)).key();
+        let bookings = ledger.subnets.get(subnet).into_iter().flat_map(|it| it.bookings.values());
+        let booked_ips: u32 = bookings.filter(|it| it.job.as_ref() == Some(&key)).map(|it| it.ips).sum();
+        Share { used_ips, idle_ips: booked_ips.saturating_sub(used_ips) }
+    };
+    let usage = |subnet: &sandbox_model::Subnet| Usage {
+        subnet: subnet.id.clone(),
+        capacity: subnet.capacity(),
+        tenant_ips: subnet.tenant_ips(),
+        shares: jobs.iter().map(|job| share(&subnet.id, job)).collect(),
+    };
+    cloud.subnets().map(usage).collect()
+}
+
+#[cfg(test)]
+mod tests;
