@@ -20,7 +20,7 @@ const MAX_MINUTES: u32 = 366 * 24 * 60;
 #[schemars(extend("anyOf" = [{"required": ["job_flow"]}, {"required": ["ips"]}]))]
 pub struct ReserveRequest {
     /// Any text, the same on every retry of one job.
-    #[schemars(length(min = 1, max = MAX_JOB_ID_BYTES))]
+    #[schemars(with = "String", length(min = 1, max = MAX_JOB_ID_BYTES))]
     pub job_id: JobId,
     /// The `RunJobFlow` request: an object, or a string that holds one.
     #[schemars(with = "Option<Value>", extend("type" = ["object", "string", "null"]))]
