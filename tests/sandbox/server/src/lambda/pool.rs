@@ -19,6 +19,9 @@ use super::runtime_api::RuntimeApi;
 use super::{Config, Function, Reply, Site};
 use crate::{http, offline};
 
+/// Allowed past the deadline: on a busy machine, an answer given in time can be slow to get here.
+const RELAY_TIME: Duration = Duration::from_secs(1);
+
 /// Dropping it ends the copies.
 pub struct Pool {
     invoke_url: String,
@@ -109,7 +112,7 @@ impl Pool {
             let answer = request.send().await?;
             reqwest::Result::Ok((answer.status(), answer.bytes().await?))
         });
-        match tokio::time::timeout(self.timeout, answer).await {
+        match tokio::time::timeout(self.timeout + RELAY_TIME, answer).await {
             Ok(Ok(Ok((status, body)))) if status.is_success() => Ok(body),
             // cargo-lambda gives a function's error as HTTP 500.
             Ok(Ok(Ok((_, body)))) => Err(body),
