@@ -1,0 +1,22 @@
+import pytest
+
+from support.sandbox import Sandbox
+
+from .policies import actions_made, allowed_actions
+
+
+@pytest.fixture(scope="session")
+def running_sandbox():
+    with Sandbox.start(pace=0) as sandbox:
+        yield sandbox
+
+
+@pytest.fixture
+def sandbox(running_sandbox):
+    """A fresh world with three /24 subnets. Whatever a test does there, these checks follow it."""
+    running_sandbox.reset()
+    yield running_sandbox
+    for item in running_sandbox.ledger().values():
+        assert item["UsedIPs"] == sum(item["ActiveJobs"].values())
+    for function, allowed in allowed_actions().items():
+        assert actions_made(running_sandbox, function) <= allowed

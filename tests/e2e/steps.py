@@ -1,0 +1,63 @@
+"""What the tests do again and again."""
+
+import time
+
+import pytest
+
+from support.sandbox import FunctionError, wait_for
+
+from .job_flows import short_form
+
+ENDED = ("TERMINATED", "TERMINATED_WITH_ERRORS")
+# Of a /24: 256, less the 5 that AWS keeps and the headroom of 4.
+ROOM = 247
+
+
+def reserve(sandbox, job_id, **request):
+    """Asks for room, in subnet-0a unless told otherwise."""
+    return sandbox.invoke("reserve", {"job_id": job_id, "subnets": ["subnet-0a"], **request})
+
+
+def failure(call, *arguments, **keywords):
+    with pytest.raises(FunctionError) as raised:
+        call(*arguments, **keywords)
+    return raised.value
+
+
+def run(sandbox, flow):
+    """Launches a cluster, and waits until it is up and `release` has had any events."""
+    cluster = sandbox.emr.run_job_flow(**flow)["JobFlowId"]
+    sandbox.wait_for_state(cluster, "WAITING")
+    sandbox.settle()
+    return cluster
+
+
+def run_booked(sandbox, job_id, ips):
+    """Runs a cluster of three nodes on a booking of `ips`."""
+    return run(sandbox, reserve(sandbox, job_id, job_flow=short_form(3), ips=ips)["job_flow"])
+
+
+def terminate(sandbox, *clusters):
+    sandbox.emr.terminate_job_flows(JobFlowIds=clusters)
+    for cluster in clusters:
+        sandbox.wait_for_state(cluster, *ENDED)
+    sandbox.settle()
+
+
+def bookings(sandbox, subnet="subnet-0a"):
+    return sandbox.ledger()[subnet]["ActiveJobs"]
+
+
+def measure(sandbox, subnet="subnet-0a"):
+    """Runs seed-capacity, and returns what it says of one subnet."""
+    rows = sandbox.invoke("seed-capacity")["subnets"]
+    return next(row for row in rows if row["subnet_id"] == subnet)
+
+
+def operations(sandbox, caller):
+    return [call.operation for call in sandbox.calls(caller=caller)]
+
+
+def outlive(reply):
+    """Waits out a hold of one second and its grace, which is as long again."""
+    wait_for(lambda: time.time() > reply["expires_at"] + 2)
