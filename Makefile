@@ -46,6 +46,18 @@ test: ## Run every linter and test
 
 lint: lint-format lint-python lint-airflow lint-clippy ## Run rustfmt, ruff, mypy and clippy
 
+.PHONY: soak replay mutants
+simulation := $(cargo) run --quiet --locked --profile sim --package simulation --
+
+soak: ## Simulate faults for ten million steps (STEPS=n for another number, FROM=seed to go on)
+	@$(simulation) soak $(if $(STEPS),--steps $(STEPS)) $(if $(FROM),--from $(FROM))
+
+replay: ## Print the trace of one simulated run (SEED=n)
+	@$(simulation) replay $(SEED)
+
+mutants: ## Plant known bugs one at a time, and check that the simulation catches each
+	@MAKEFLAGS= CARGO='$(CARGO)' tests/simulation/mutants/run $(MUTANTS)
+
 deploy-tools: .tools/deploy/.installed ## Install the SAM CLI, cargo-lambda and zig
 	@echo 'Now run: . .tools/deploy/bin/activate && sam build && sam deploy --guided'
 
