@@ -125,22 +125,28 @@ impl<'a> Line<'a> {
     /// `None` if nobody is ahead, or the job should end before that ticket can start.
     pub fn claim_against(&self, ask: &Ask, rank: Rank<'_>) -> Option<(&'a Ticket, i64)> {
         let ticket = self.ahead_of(rank).next()?;
-        // Room may have come sooner than the ticket expected. But its start never moves later: if it slid
-        // with overdue bookings, each job that passed would admit the next, for ever.
         let soonest = self.forecast_after(std::iter::empty(), ticket.ips)?.start;
-        let start = ticket.start.map_or(soonest, |fixed| fixed.min(soonest));
+        // Room may come sooner than the ticket expected. But its start never moves later: if it slid with
+        // overdue bookings, each job that passed would admit the next, for ever.
+        let fixed = ticket.start.unwrap_or(soonest);
+        let start = fixed.min(soonest);
         if ask.ends(self.at.now) < start {
             return None;
         }
+        // A late ticket needn't idle the room beside it while what it waits for is not yet due. A booking
+        // made after its start is taken to stay, though, or the ticket would come to wait for that too.
+        let then = if soonest > self.at.now { soonest } else { start };
         let gone_by_then = (self.subnet.bookings.iter())
-            .filter(|(key, it)| **key != ask.key && it.ends <= start && !it.is_permanent(self.at.now))
+            .filter(|(key, it)| **key != ask.key && !it.is_permanent(self.at.now))
+            .filter(|(_, it)| it.since <= fixed && it.ends <= then)
             .map(|(_, booking)| i64::from(booking.ips));
         Some((ticket, (i64::from(ticket.ips) - gone_by_then.sum::<i64>()).max(0)))
     }
 
-    /// The ticket's start, if that is still worth telling a person.
+    /// The ticket's start, or sooner if room now should be, if that is still worth telling a person.
     pub fn estimate(&self, key: &BookingKey, ticket: &Ticket) -> Option<Timestamp> {
         let forecast = self.forecast(ticket.ips, Rank::of_ticket(key, ticket))?;
-        ticket.start.filter(|start| forecast.has_basis && *start > self.at.now && !self.subnet.drained)
+        let start = ticket.start?.min(forecast.start);
+        (forecast.has_basis && start > self.at.now && !self.subnet.drained).then_some(start)
     }
 }

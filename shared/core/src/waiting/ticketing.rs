@@ -50,11 +50,8 @@ pub fn place_in_line(ask: &Ask, ledger: &Snapshot, candidates: &[&Subnet], at: M
         (Some((_, None)), Some(_)) | (None, _) => soonest,
         (Some(here), _) => *here,
     };
-    let start = match (standing.and_then(|(_, ticket)| ticket.start), forecast) {
-        (Some(fixed), Some(forecast)) if forecast.has_basis => Some(fixed.min(forecast.start)),
-        (Some(fixed), _) => Some(fixed),
-        (None, forecast) => forecast.map(|forecast| forecast.start),
-    };
+    // Forecasts wobble, so a start that followed them down would end too early, and bar jobs that could pass.
+    let start = standing.and_then(|(_, ticket)| ticket.start).or(forecast.map(|it| it.start));
     let ticket = Ticket {
         label: ask.label(),
         ips: ask.ips,
