@@ -30,7 +30,7 @@ cargo := MAKEFLAGS= $(CARGO)
 .PHONY: test-rust test-template test-e2e lint-format lint-clippy lint-python
 
 help:
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-23s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: ## Race five clusters for room that fits three (JOB=my-cluster.json uses your job flow)
 	@$(cargo) run --locked --package demo -- $(if $(JOB),"$$JOB")
