@@ -189,9 +189,11 @@ impl Caller {
             world.checker.borrow_mut().excuse(&self.id, |_| true);
         }
         let reply = json!(reply);
-        let (status, ips, tag) = (&reply["status"], &reply["ips"], &reply["tag"]["Value"]);
-        let expires = reply["expires_at"].as_i64().map(|at| at - Rig::START.0);
-        world.note(&self.id, format_args!("hears {status} for {ips}, tag {tag}, expiry {expires:?}"));
+        let (ips, tag) = (&reply["ips"], &reply["tag"]["Value"]);
+        match reply["expires_at"].as_i64() {
+            Some(at) => world.note(&self.id, format_args!("has {ips} until {}, as {tag}", at - Rig::START.0)),
+            None => world.note(&self.id, format_args!("waits for {ips}, at position {}", reply["position"])),
+        }
         Some(reply)
     }
 

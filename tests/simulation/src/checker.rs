@@ -109,6 +109,10 @@ impl Checker {
         Self { headroom: headroom.into(), skew_seconds: skew_seconds.into(), ..Self::default() }
     }
 
+    pub fn row(&self, subnet: &SubnetId) -> Option<&Row> {
+        self.rows.get(subnet)
+    }
+
     pub fn promise(&mut self, cluster: ClusterId, promise: Promise) {
         self.promises.insert(cluster, promise);
     }

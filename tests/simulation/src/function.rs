@@ -163,9 +163,9 @@ impl Emr for &Function {
     async fn describe_cluster(&self, id: &ClusterId) -> Result<Option<Cluster>, AwsError> {
         let describe = async {
             let cluster = self.world.rig.describe_cluster(id).await?;
-            let listed_until = self.world.now() - self.world.plan.cloud.listing_lag_seconds;
+            let known_until = self.world.now() - self.world.plan.unknown_seconds();
             let gap = self.world.plan.odds.listing_gap * 4;
-            Ok(cluster.filter(|it| it.created <= listed_until || !self.strikes(gap, "new cluster unknown")))
+            Ok(cluster.filter(|it| it.created <= known_until || !self.strikes(gap, "new cluster unknown")))
         };
         self.call(Operation::DescribeCluster, describe).await
     }

@@ -18,9 +18,6 @@ use std::collections::BTreeMap;
 pub use checker::{Rule, Violation};
 use world::World;
 
-/// The seeds that `cargo test` runs, from 0.
-pub const TEST_SEEDS: u64 = 300;
-
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Report {
     /// A step runs one function, caller or other actor from one AWS call or wait to the next.

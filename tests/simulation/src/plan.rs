@@ -62,6 +62,12 @@ pub struct Odds {
 }
 
 impl Plan {
+    /// How long `DescribeCluster` may deny a new cluster. The ledger assumes less than a hold, as told by
+    /// two functions' clocks.
+    pub fn unknown_seconds(&self) -> u32 {
+        self.cloud.listing_lag_seconds.min(self.settings.hold_seconds.saturating_sub(2 * self.skew_seconds))
+    }
+
     pub fn draw(rng: &mut Rng) -> Self {
         let mut pick = |options: &[u32]| options[rng.usize(..options.len())];
         let settings = Settings {

@@ -137,7 +137,14 @@ impl World {
         match &outcome {
             Ok(Outcome::Applied(_)) => {
                 let item = self.rig.table().get(subnet).map(Row::read).unwrap_or_default();
-                self.note(who, format_args!("wrote {subnet}: {item}"));
+                let blank = Row::default();
+                self.note(
+                    who,
+                    format_args!(
+                        "wrote {subnet}: {}",
+                        item.since(self.checker.borrow().row(subnet).unwrap_or(&blank))
+                    ),
+                );
                 let verdict = self.checker.borrow_mut().written(subnet, item, count, &self.rig.cloud());
                 self.judge(verdict);
             }

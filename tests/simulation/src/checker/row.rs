@@ -44,6 +44,17 @@ impl Row {
         self.jobs.get(key).copied().unwrap_or(0)
     }
 
+    /// The counts, and the bookings that differ from those of `old`.
+    pub fn since(&self, old: &Self) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            write!(f, "{} used + {} external of {}", self.used, self.external, self.capacity)?;
+            let mut gone = old.jobs.keys().filter(|key| !self.jobs.contains_key(*key));
+            gone.try_for_each(|key| write!(f, ", {key} gone"))?;
+            let mut changed = self.jobs.iter().filter(|(key, ips)| old.booked(key) != **ips);
+            changed.try_for_each(|(key, ips)| write!(f, ", {key}={ips}"))
+        })
+    }
+
     pub fn holds(&self) -> impl Iterator<Item = (&String, &i64)> {
         self.jobs.iter().filter(|(key, _)| key.starts_with("h-"))
     }
@@ -51,7 +62,6 @@ impl Row {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} used + {} external of {}", self.used, self.external, self.capacity)?;
-        self.jobs.iter().try_for_each(|(key, ips)| write!(f, ", {key}={ips}"))
+        self.since(&Self::default()).fmt(f)
     }
 }

@@ -1,0 +1,58 @@
+//! The ledger keeps its promise under faults, and the simulation that says so can be trusted.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use simulation::{Report, replay, run};
+
+const SEEDS: u64 = 300;
+
+fn passing(seed: u64) -> Report {
+    let report = run(seed);
+    assert_eq!(report.violation, None, "to see how: make replay SEED={seed}");
+    report
+}
+
+#[test]
+fn no_seed_breaks_a_rule_although_every_fault_strikes() {
+    let seen: BTreeSet<_> = (0..SEEDS).flat_map(|seed| passing(seed).counts.into_keys()).collect();
+    let faults = "function killed; call stalled; answer stalled; call throttled; call denied; request lost; \
+        reply lost; reply lost, write retried; write delayed; write repeated late; listing incomplete; \
+        new cluster unknown; event lost; event late; event repeated; scheduled run missed; caller crashed; \
+        launched at the last moment; launched late; launched twice; launched on an old reply; \
+        asked twice at once; asked again before launching; asked again after launching; request changed; \
+        hold cancelled; cancelled after launching; ticket abandoned; launch fails; resized by hand; \
+        tenants came or went; cluster never asked; operator stepped in; overrunning stream";
+    let work = "hold; renew; renew and grow; bind; adopt; free a cluster; free an expired hold; \
+        free a cancelled hold; free a moved hold; measure; repair; bookmark a look; write a ticket; cool; \
+        failed condition; cluster promised cover";
+    let missing: Vec<_> =
+        faults.split("; ").chain(work.split("; ")).filter(|it| !seen.contains(it)).collect();
+    assert!(missing.is_empty(), "these never happened: {missing:?}");
+}
+
+#[test]
+fn a_seed_replays_exactly_whether_traced_or_not() {
+    for seed in 0..4 {
+        let traced = replay(seed);
+        assert!(traced.trace.len() > 100);
+        assert_eq!(traced, replay(seed));
+        assert_eq!(Report { trace: Vec::new(), ..traced }, run(seed));
+    }
+}
+
+#[test]
+fn every_planted_bug_still_applies_to_the_source() {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let files = fs::read_dir(here.join("mutants")).unwrap().map(|entry| entry.unwrap().path());
+    let patches: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "patch")).collect();
+    assert!(!patches.is_empty());
+    for patch in patches {
+        let mut git = Command::new("git");
+        let output =
+            git.current_dir(here.join("../..")).args(["apply", "--check"]).arg(&patch).output().unwrap();
+        assert!(output.status.success(), "{}: {}", patch.display(), String::from_utf8_lossy(&output.stderr));
+    }
+}
