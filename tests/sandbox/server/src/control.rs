@@ -105,7 +105,10 @@ struct Durations {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(
+    rename_all = "snake_case",
+    expecting = "an outcome is a name from docs/sandbox.md, or {code, message}"
+)]
 enum Launch {
     NoAddresses,
     NoInstanceCapacity,
