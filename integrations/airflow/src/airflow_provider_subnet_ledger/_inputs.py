@@ -1,0 +1,80 @@
+"""Arguments as DAGs pass them: a template turns every value into text."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+import pendulum
+
+from ._aws import Json
+from ._compat import AirflowFailException
+
+
+def job_flow(value: Any) -> Json:
+    """Takes an object, JSON or, as the stock operator does, a Python literal."""
+    if isinstance(value, str):
+        text = value.lstrip("\ufeff").strip()
+        # The parsers' own errors quote the text, which may hold passwords.
+        try:
+            value = json.loads(text)
+        except json.JSONDecodeError as error:
+            try:
+                value = ast.literal_eval(text)
+            except (SyntaxError, TypeError, ValueError):
+                raise AirflowFailException(
+                    f"job_flow_overrides is neither a Python literal nor JSON "
+                    f"({error.msg} at line {error.lineno}, column {error.colno})."
+                ) from None
+    if not isinstance(value, dict):
+        raise AirflowFailException(
+            f"job_flow_overrides must be a RunJobFlow request, not a {type(value).__name__}."
+        )
+    return value
+
+
+def whole_number(name: str, value: Any) -> int:
+    if not re.fullmatch(r"-?\d+(\.0*)?", text := str(value).strip()):
+        raise AirflowFailException(f"{name} must be a whole number, not {value!r}.")
+    return int(text.partition(".")[0])
+
+
+def seconds(name: str, value: Any) -> float:
+    try:
+        number = value.total_seconds() if isinstance(value, timedelta) else float(value)
+    except (TypeError, ValueError):
+        number = 0
+    if not 0 < number < float("inf"):
+        raise AirflowFailException(f"{name} must be a number of seconds above 0, not {value!r}.")
+    return number
+
+
+def ids(name: str, value: Any, prefix: str) -> list[str]:
+    """Takes one id, a list, a mapped task's list of lists, or any of these rendered as text."""
+    found = list(dict.fromkeys(_words(value)))
+    if not found or not all(word.startswith(prefix) for word in found):
+        raise AirflowFailException(
+            f"{name} must hold one or more ids that start with {prefix}, not {value!r}."
+        )
+    return found
+
+
+def moment(name: str, value: Any) -> float:
+    """Unix seconds. A time without a zone is in UTC."""
+    try:
+        parsed = value if isinstance(value, datetime) else pendulum.parse(str(value).strip())
+    except ValueError:
+        parsed = None
+    if not isinstance(parsed, datetime):
+        raise AirflowFailException(f"{name} must be a datetime or ISO 8601 text, not {value!r}.")
+    return pendulum.instance(parsed).timestamp()
+
+
+def _words(value: Any) -> list[str]:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return [word for item in value for word in _words(item)]
+    return re.findall(r"[\w-]+", str(value))

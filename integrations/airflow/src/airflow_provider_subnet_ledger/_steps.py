@@ -1,0 +1,154 @@
+"""Judges all of a cluster's steps at once, for a sensor or a trigger."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from ._aws import Access, Refused, Unknown
+from ._emr import STARTING, Cluster, Emr, Step
+
+if TYPE_CHECKING:
+    from airflow.sdk.types import Logger
+
+FAILED = ("FAILED", "INTERRUPTED", "CANCELLED")
+UNDER_WAY = ("RUNNING", "CANCEL_PENDING")
+ACTIVE = ("PENDING", *UNDER_WAY)
+MAX_STEP_IDS = 10  # in one ListSteps
+
+
+@dataclass(frozen=True)
+class Scope:
+    cluster: str
+    step_ids: list[str] | None
+    created_after: float | None
+    fail_fast: bool
+    terminate_on_failure: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: Literal["waiting", "complete", "failed"]
+    message: str
+
+
+class StepWatch:
+    """A glance of two calls can only say "wait". Any other verdict rests on a full listing."""
+
+    def __init__(self, scope: Scope, access: Access, log: Logger) -> None:
+        self._scope, self._emr, self._log = scope, Emr(access), log
+        self._ids = set(scope.step_ids or ())
+        self._news = ""
+        # These two only save calls on a cluster that has pages of other runs' steps.
+        self._marker: str | None = None
+        self._last_active: list[str] = []
+
+    def poll(self) -> Verdict:
+        try:
+            verdict = self._glance() or self._judge()
+            if verdict.status == "failed" and self._scope.terminate_on_failure:
+                verdict = Verdict("failed", f"{verdict.message}\n{self._terminate()}")
+        except Unknown as error:
+            verdict = Verdict("waiting", f"{error}. Will try again.")
+        if verdict.status != "failed" and verdict.message != self._news:
+            self._log.info("%s", verdict.message)
+        self._news = verdict.message
+        return verdict
+
+    def _glance(self) -> Verdict | None:
+        page, more = self._failed_and_under_way()
+        states = {step.state for step in page if self._covers(step)}
+        if self._scope.fail_fast and states.intersection(FAILED):
+            return None
+        running = states.intersection(UNDER_WAY)
+        if running or not (more or any(step.state in UNDER_WAY for step in page)):
+            cluster = self._describe()
+            if not cluster.usable:
+                return None
+            if running:
+                return Verdict("waiting", "Steps are running.")
+            if cluster.state in STARTING:
+                return Verdict("waiting", f"{cluster.id} is {cluster.state}.")
+        query = {"StepIds": self._last_active} if self._last_active else {"StepStates": ACTIVE}
+        page, _ = self._emr.page_of_steps(self._scope.cluster, **query)
+        if any(self._covers(step) and step.state in ACTIVE for step in page):
+            return Verdict("waiting", "Steps are pending or running.")
+        return None
+
+    def _failed_and_under_way(self) -> tuple[list[Step], bool]:
+        """Returns one page, the next one each time, and whether there are other pages."""
+        marker, self._marker = self._marker, None
+        try:
+            page, self._marker = self._emr.page_of_steps(
+                self._scope.cluster,
+                StepStates=FAILED + UNDER_WAY,
+                **({"Marker": marker} if marker else {}),
+            )
+        except Refused as error:
+            if marker:  # It may have expired.
+                raise Unknown(str(error)) from None
+            raise
+        return page, bool(marker or self._marker)
+
+    def _judge(self) -> Verdict:
+        # The cluster comes first: if it has ended, the steps listed after that are final.
+        cluster = self._describe()
+        steps = self._all_steps()
+        failed = [step for step in steps if step.state in FAILED]
+        active = [step for step in steps if step.state in ACTIVE]
+        missing = sorted(self._ids.difference(step.id for step in steps))
+        self._last_active = [step.id for step in active[:MAX_STEP_IDS]]
+
+        counts = Counter(step.state.lower() for step in steps)
+        summary = ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
+        summary = f"Steps of {cluster.id}: {summary or 'none yet'}."
+        if missing:
+            summary += f" Not on this cluster: {', '.join(missing)}."
+        if steps and not missing and counts["completed"] == len(steps):
+            return Verdict("complete", summary)
+        if cluster.usable and not (failed and (self._scope.fail_fast or not active)):
+            return Verdict("waiting", summary)
+        # The oldest real failure is the likely cause of the rest.
+        failed.sort(key=lambda step: (FAILED.index(step.state), step.created_at))
+        lines = [summary, *(_explain(step, cluster) for step in failed)]
+        if not cluster.usable:
+            lines.append(f"The cluster is {cluster.state}. {cluster.reason}")
+        return Verdict("failed", "\n".join(lines))
+
+    def _all_steps(self) -> list[Step]:
+        steps, after = [], self._scope.created_after
+        for step in self._emr.steps(self._scope.cluster):
+            if after is not None and step.created_at < after and not self._ids:
+                break
+            if self._covers(step):
+                steps.append(step)
+            if self._ids and len(steps) == len(self._ids):
+                break
+        return steps
+
+    def _covers(self, step: Step) -> bool:
+        if self._ids:
+            return step.id in self._ids
+        return self._scope.created_after is None or step.created_at >= self._scope.created_after
+
+    def _describe(self) -> Cluster:
+        cluster = self._emr.describe(self._scope.cluster)
+        if cluster is None:
+            raise Unknown(f"EMR does not know {self._scope.cluster} yet")
+        return cluster
+
+    def _terminate(self) -> str:
+        try:
+            self._emr.terminate(self._scope.cluster)
+        except Refused as error:
+            return f"Could not terminate the cluster. {error}"
+        return "Terminated the cluster."
+
+
+def _explain(step: Step, cluster: Cluster) -> str:
+    log = step.log_file
+    if not log and step.started and cluster.log_uri:
+        log = f"{cluster.log_uri.rstrip('/')}/{cluster.id}/steps/{step.id}/"
+    line = f"{step.id} {step.name!r} is {step.state}: {' '.join(step.reason.split())}"
+    return f"{line} (log: {log})" if log else line

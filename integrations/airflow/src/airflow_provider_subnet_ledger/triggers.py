@@ -1,0 +1,111 @@
+"""The deferred halves of the operator and the sensor. DAGs don't use these directly.
+
+Airflow stores a trigger's class and arguments, so both must stay readable across an upgrade.
+Errors leave as events, because `dag.test()` on Airflow 2 runs a trigger that raises for ever.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from copy import deepcopy
+from dataclasses import asdict
+from typing import TypeVar
+
+from airflow.triggers.base import BaseTrigger, TriggerEvent
+from asgiref.sync import sync_to_async
+
+from ._aws import Access, Json
+from ._launch import Launch
+from ._state import Plan, State
+from ._steps import Scope, StepWatch
+
+T = TypeVar("T")
+
+
+async def _in_thread(call: Callable[[], T]) -> T:
+    """Keeps boto3 off the loop that all triggers share.
+
+    asgiref's threads, unlike asyncio's, can look up a connection on every Airflow 3.
+    """
+    return await sync_to_async(call, thread_sensitive=False)()
+
+
+class EmrLaunchTrigger(BaseTrigger):
+    """Steps a launch until it needs a worker, and sends back its state."""
+
+    def __init__(self, plan: Json, state: Json, access: Json) -> None:
+        super().__init__()
+        self.plan, self.state, self.access = plan, state, access
+        self._launch: Launch | None = None
+
+    def serialize(self) -> tuple[str, Json]:
+        arguments = {"plan": self.plan, "state": self.state, "access": self.access}
+        return f"{__name__}.EmrLaunchTrigger", arguments
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        try:
+            state = State(**deepcopy(self.state))
+            self._launch = Launch(Plan(**self.plan), state, Access(**self.access), self.log)
+            while True:
+                await asyncio.sleep(state.pause_seconds)
+                state.pause_seconds = 0
+                if state.needs_worker:
+                    break
+                await _in_thread(self._launch.step)
+            event: Json = {"state": asdict(state)}
+        except Exception as error:
+            self.log.exception("The launch's trigger failed.")
+            event = {"error": f"{type(error).__name__}: {error}"}
+        self._launch = None
+        yield TriggerEvent(event)
+
+    async def on_kill(self) -> None:
+        """Airflow 3.3 and later call this when a user clears the task or sets its state."""
+        # After a clear the next try reattaches, and after a success other tasks use the cluster.
+        marked_failed = await _in_thread(self._was_marked_failed)
+        if self._launch and marked_failed:
+            await _in_thread(self._launch.abandon)
+
+    def _was_marked_failed(self) -> bool:
+        from airflow.sdk.execution_time.task_runner import RuntimeTaskInstance
+
+        ti = self.task_instance
+        assert ti
+        states = RuntimeTaskInstance.get_task_states(
+            ti.dag_id, map_index=ti.map_index, task_ids=[ti.task_id], run_ids=[ti.run_id]
+        )
+        return list(states.get(ti.run_id, {}).values()) == ["failed"]
+
+
+class EmrAllStepsTrigger(BaseTrigger):
+    """Polls the steps until there is a verdict or the deadline, in Unix seconds, has passed."""
+
+    def __init__(self, scope: Json, access: Json, poll_seconds: float, deadline: float) -> None:
+        super().__init__()
+        self.scope, self.access = scope, access
+        self.poll_seconds, self.deadline = poll_seconds, deadline
+
+    def serialize(self) -> tuple[str, Json]:
+        return f"{__name__}.EmrAllStepsTrigger", {
+            "scope": self.scope,
+            "access": self.access,
+            "poll_seconds": self.poll_seconds,
+            "deadline": self.deadline,
+        }
+
+    async def run(self) -> AsyncIterator[TriggerEvent]:
+        try:
+            watch = StepWatch(Scope(**self.scope), Access(**self.access), self.log)
+            while True:
+                verdict = await _in_thread(watch.poll)
+                left = self.deadline - time.time()
+                if verdict.status != "waiting" or left <= 0:
+                    break
+                await asyncio.sleep(min(self.poll_seconds, left))
+            event = asdict(verdict)
+        except Exception as error:
+            self.log.exception("The sensor's trigger failed.")
+            event = {"error": f"{type(error).__name__}: {error}"}
+        yield TriggerEvent(event)
