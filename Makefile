@@ -40,7 +40,7 @@ sandbox: build $(LAMBDA_TOOLS) ## Serve the three functions and a stand-in for A
 
 # aws-sdk-ec2 keeps one core busy for minutes, when built and again under clippy. Python gets the other.
 test: ## Run every linter and test
-	@$(MAKE) --no-print-directory -j2 build lint-format lint-python test-template lint-airflow
+	@$(MAKE) --no-print-directory -j2 build lint-format lint-python test-template test-bench lint-airflow
 	@$(MAKE) --no-print-directory test-rust
 	@$(MAKE) --no-print-directory -j2 --old-file=build lint-clippy test-e2e test-airflow
 
@@ -63,6 +63,10 @@ deploy-tools: .tools/deploy/.installed ## Install the SAM CLI, cargo-lambda and 
 
 schemas: ## Write docs/schemas again, after a change to a request or a reply
 	WRITE_SCHEMAS=1 $(cargo) test --locked --package scenarios schemas
+
+.PHONY: picture
+picture: build $(TEST_TOOLS) ## Draw docs/status.svg again, from a run against the sandbox
+	PYTHONPATH=tests $(VENV)/bin/python cli/draw_status.py
 
 pin: $(UV) ## Pin the Python tools again, after a change to tools/*.in
 	for name in test deploy; do \
@@ -117,3 +121,4 @@ $(TEST_TOOLS): tools/test.txt | $(VENV)/pyvenv.cfg
 	touch $@
 
 -include integrations/airflow/airflow.mk
+-include tests/benchmarks/bench.mk

@@ -12,7 +12,6 @@ pub struct Summary {
     #[serde(flatten)]
     case: Case,
     jobs: f64,
-    big_jobs: f64,
     failed_launches: f64,
     crippled_launches: f64,
     blocked_clusters: f64,
@@ -25,12 +24,10 @@ pub struct Summary {
     mean_wait_by_seed: Vec<f64>,
     worst_big_wait_by_seed: Vec<f64>,
     idle_ips: f64,
-    leftover_ips: f64,
     launch_calls_per_job: f64,
     event_calls_per_job: f64,
     sweep_calls_per_job: f64,
     schedule_calls_per_job: f64,
-    watch_calls_per_job: f64,
     throttled_watch_percent: f64,
     scans_per_job: f64,
     writes_per_job: f64,
@@ -48,7 +45,6 @@ impl Summary {
         Self {
             case,
             jobs: average(&|week| week.outcomes.len() as f64),
-            big_jobs: average(&|week| week.big().count() as f64),
             failed_launches: average(&|week| week.tally.failed_launches as f64),
             crippled_launches: average(&|week| week.tally.crippled_launches as f64),
             blocked_clusters: average(&|week| week.blocked_clusters as f64),
@@ -61,12 +57,10 @@ impl Summary {
             mean_wait_by_seed,
             worst_big_wait_by_seed,
             idle_ips: average(&|week| mean(week.idle_ips.iter().copied().map(f64::from))),
-            leftover_ips: average(&|week| week.leftover_ips.into()),
             launch_calls_per_job: calls_per_job(Purpose::Launch),
             event_calls_per_job: calls_per_job(Purpose::Event),
             sweep_calls_per_job: calls_per_job(Purpose::Sweep),
             schedule_calls_per_job: calls_per_job(Purpose::Schedule),
-            watch_calls_per_job: calls_per_job(Purpose::Watch),
             throttled_watch_percent: average(&|week| {
                 let Calls { made, throttled } = week.calls_for(Purpose::Watch);
                 100.0 * throttled as f64 / made as f64

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ledger::reserve::Answer;
 use ledger_core::ClusterId;
+use ledger_core::demand::{Strategy, demand};
 use sandbox_model::{Operation, job_flows};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -48,11 +49,11 @@ impl World {
     /// The job flow to launch, or `None` if the job must wait.
     pub async fn admit(&self, job: &Job) -> Option<Value> {
         match self.case.way {
-            Way::EmrChooses => Some(job.job_flow.clone()),
+            Way::EmrChooses => Some(job.request()),
             Way::CheckFirst => self.check_first(job),
             Way::SimpleLedger => self.check_then_add(job).await,
-            Way::Optimist => self.reserve(job, "optimist"),
-            Way::NoTickets | Way::Pessimist => self.reserve(job, "pessimist"),
+            Way::Optimist => self.reserve(job, Strategy::Optimist),
+            Way::NoTickets | Way::Pessimist => self.reserve(job, Strategy::Pessimist),
         }
     }
 
@@ -60,7 +61,7 @@ impl World {
         let cloud = self.rig.cloud();
         let roomy = cloud.subnets().filter(|subnet| subnet.available() >= job.ips);
         let ids: Vec<_> = roomy.map(|subnet| subnet.id.as_str()).collect();
-        (!ids.is_empty()).then(|| job_flows::in_subnets(job.job_flow.clone(), &ids))
+        (!ids.is_empty()).then(|| job_flows::in_subnets(job.request(), &ids))
     }
 
     /// It gets every benefit of the doubt: it books the worst case by best fit, knows what other tenants
@@ -83,18 +84,21 @@ impl World {
         self.clock.sleep_ms(TABLE_ROUND_TRIP_MS).await;
         let booking = SimpleBooking { subnet, ips: job.ips, cluster: None };
         self.simple_table.borrow_mut().insert(job.id.clone(), booking);
-        Some(job_flows::in_subnets(job.job_flow.clone(), &[subnet]))
+        Some(job_flows::in_subnets(job.request(), &[subnet]))
     }
 
-    fn reserve(&self, job: &Job, strategy: &str) -> Option<Value> {
-        let mut request =
-            json!({"job_id": job.id, "job_flow": job.job_flow, "strategy": strategy, "on_wait": "reply"});
+    /// It sends `ips` and pins the job flow itself, since reading one on every poll is a quarter of a run.
+    fn reserve(&self, job: &Job, strategy: Strategy) -> Option<Value> {
+        let ips = demand(job.job_flow.shape(), strategy).ips;
+        let mut request = json!({"job_id": job.id, "ips": ips, "on_wait": "reply"});
         if self.case.conditions != Conditions::NoEstimates {
             request["expected_minutes"] = job.expected_minutes.into();
         }
         let reply = self.count(Purpose::Sweep, || self.rig.reserve(request));
         match reply.expect("the request is valid, and the table never fails").answer {
-            Answer::Reserved { job_flow, .. } => job_flow,
+            Answer::Reserved { subnet_id, tag, .. } => {
+                Some(job.job_flow.clone().pinned(&subnet_id, Some(&tag)))
+            }
             _ => None,
         }
     }

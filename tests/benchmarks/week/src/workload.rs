@@ -20,12 +20,11 @@ const BIG_SHARE: f64 = 0.07;
 /// Jobs that are due on the hour are all submitted within this time.
 const BURST_MS: u64 = 10_000;
 
-#[derive(Clone, Debug, PartialEq)]
 pub struct Job {
     pub id: String,
     pub submitted_ms: u64,
     /// It names all three subnets.
-    pub job_flow: Value,
+    pub job_flow: JobFlow,
     /// The pessimist's demand.
     pub ips: u32,
     /// With every node that it wants.
@@ -39,6 +38,10 @@ pub struct Job {
 impl Job {
     pub fn is_big(&self) -> bool {
         self.ips >= BIG_IPS
+    }
+
+    pub fn request(&self) -> Value {
+        self.job_flow.clone().into_value()
     }
 
     fn draw(number: usize, hours: u32, rng: &mut Rng) -> Self {
@@ -57,15 +60,15 @@ impl Job {
             job_flow = job_flows::scaling_to(job_flow, workers * weights[0]);
         }
         let job_flow = job_flows::in_subnets(job_flow, &SUBNETS.map(|(id, _)| id));
-        let parsed = JobFlow::parse(job_flow.clone()).expect("the model's job flows are valid");
+        let job_flow = JobFlow::parse(job_flow).expect("the model's job flows are valid");
 
         let work_seconds = (log_uniform(10.0, 150.0, rng) * f64::from(MINUTE)) as u32;
         let guess_seconds = f64::from(life_seconds(work_seconds)) * (0.7 + 0.6 * rng.f64());
         Self {
             id: format!("job-{number}"),
             submitted_ms,
+            ips: demand(job_flow.shape(), Strategy::Pessimist).ips,
             job_flow,
-            ips: demand(parsed.shape(), Strategy::Pessimist).ips,
             work_seconds,
             peak_percent,
             expected_minutes: (guess_seconds / f64::from(MINUTE)).round() as u32,
