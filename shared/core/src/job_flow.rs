@@ -121,13 +121,15 @@ impl fmt::Debug for JobFlow {
 fn from_text(text: &str) -> Result<Value, Invalid> {
     // serde_json's syntax errors give a place, and quote nothing.
     serde_json::from_str(text).map_err(|error| {
-        let after_brace = text.trim_start().strip_prefix('{').unwrap_or_default();
-        let problem = if after_brace.trim_start().starts_with('\'') {
-            "is a Python dict printed as text, not JSON. Use json.dumps, or `| tojson` in a template.".into()
-        } else if after_brace.starts_with(['{', '%']) {
-            "is an unrendered template. Render it to a RunJobFlow request first.".into()
-        } else {
-            format!("is not valid JSON: {error}.")
+        let mut marks = text.chars().filter(|c| !c.is_whitespace());
+        let problem = match (marks.next(), marks.next()) {
+            (None, _) => "is empty.",
+            (Some('{'), Some('\'')) => {
+                "is a Python dict printed as text, not JSON. Use json.dumps, or `| tojson` in a template."
+            }
+            (Some('{'), Some('{' | '%')) => "is an unrendered template. Render it to JSON first.",
+            (Some('{'), _) => &format!("is not valid JSON: {error}."),
+            _ => "must be JSON and start with `{`: not YAML, a file's name, a comment or a code fence.",
         };
         Invalid::new(ROOT, problem)
     })

@@ -115,15 +115,21 @@ impl Overview {
         let at = Moment { settings: &ledger.settings(), now };
         let measured = ledger.subnets.values().filter(|subnet| !subnet.dropped);
         let unreadable = ledger.unreadable.values().map(|item| format!("Left out, because {item}."));
+        let mut warnings: Vec<_> =
+            unreadable.chain(measured.filter_map(|subnet| subnet.stale_warning(now))).collect();
+        if ledger.subnets.is_empty() && ledger.unreadable.is_empty() {
+            warnings.push("The ledger has no subnets. Check that seed-capacity is running.".to_owned());
+        }
         Self {
             at: now,
             mode: at.settings.mode,
             subnets: ledger.subnets.values().map(|subnet| SubnetView::of(subnet, ledger, at)).collect(),
-            warnings: unreadable.chain(measured.filter_map(|subnet| subnet.stale_warning(now))).collect(),
+            warnings,
         }
     }
 
-    /// Keeps the holders and waiters that have this text in their job or key. Totals stay whole.
+    /// Keeps the holders and waiters that have this text in their job or key, and their subnets.
+    /// Totals stay whole.
     pub fn keep_matching(&mut self, text: &str) {
         // Only the start of a long job id is stored.
         let text = clip(text, MAX_LABEL_BYTES).to_lowercase();
@@ -133,6 +139,10 @@ impl Overview {
         for subnet in &mut self.subnets {
             subnet.holders.retain(|it| matches(&it.booking, it.job.as_deref().unwrap_or_default()));
             subnet.waiting.retain(|it| matches(&it.booking, &it.job));
+        }
+        self.subnets.retain(|subnet| !(subnet.holders.is_empty() && subnet.waiting.is_empty()));
+        if self.subnets.is_empty() {
+            self.warnings.push("No holder or waiting job matches.".to_owned());
         }
     }
 }

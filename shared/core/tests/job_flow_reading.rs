@@ -237,6 +237,8 @@ fn text_that_is_not_json_is_told_why() {
         ("{'Name': 'x', 'VisibleToAllUsers': True}", "tojson"),
         ("{{ ti.xcom_pull('config') }}", "unrendered template"),
         ("{\n\"Name\": }", "line 2 column 9"),
+        (" \n", "empty"),
+        ("Instances:\n  InstanceCount: 3", "not YAML"),
         ("[]", "an object, not a list"),
     ] {
         let Invalid { path, problem } = refusal(json!(text));
@@ -336,6 +338,14 @@ fn a_subnet_list_reads_the_same_however_it_is_written() {
         assert_eq!(subnet_list(&value, "subnets").unwrap(), ["a", "b"].map(SubnetId::new), "{value}");
     }
     assert_eq!(subnet_list(&json!(["a", 3]), "subnets").unwrap_err().path, "subnets[1]");
+}
+
+#[test]
+fn text_meant_for_another_field_is_neither_taken_as_subnets_nor_quoted() {
+    for text in [r#"{"Password": "hunter2"}"#, "Password: hunter2", "password=hunter2"] {
+        let Invalid { path, problem } = subnet_list(&json!(text), "subnets").unwrap_err();
+        assert!(path == "subnets" && !problem.contains("hunter2"), "{path}: {problem}");
+    }
 }
 
 #[test]

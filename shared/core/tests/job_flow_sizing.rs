@@ -181,15 +181,15 @@ fn a_string_that_holds_a_job_flow_is_read_as_one() {
 
 #[test]
 fn the_largest_saving_comes_first() {
-    let job_flow = fleets(&[fleet("CORE", 400, 0, &[4, 16]), fleet("TASK", 0, 100, &[4, 20])]);
-    let lightest = Cut::LightestTypes { instance_types: vec!["r6g.4xlarge".into()], weight: 4 };
-    assert_eq!(advice(job_flow), [(lightest, 32), (Cut::TaskNodes, 102)]);
+    let job_flow = fleets(&[fleet("CORE", 40, 0, &[2, 20]), fleet("TASK", 0, 400, &[4, 16])]);
+    let without = |weight| Cut::LightestTypes { instance_types: vec![format!("r6g.{weight}xlarge")], weight };
+    assert_eq!(advice(job_flow), [(without(4), 47), (without(2), 104)]);
 }
 
 #[test]
 fn only_a_change_that_lowers_the_demand_is_a_saving() {
     let scaled = || groups(&[auto_scaled(group("CORE", 2, ""), 20), group("TASK", 1, "")]);
-    assert_eq!(advice(scaled()), [(Cut::AutoScaling, 5), (Cut::TaskNodes, 22)]);
+    assert_eq!(advice(scaled()), [(Cut::AutoScaling, 5)]);
     assert_eq!(advice(managed(scaled(), "Instances", 50)), [(Cut::ManagedScaling, 23)]);
     assert_eq!(advice(fleets(&[fleet("CORE", 8, 0, &[4])])), []);
 }

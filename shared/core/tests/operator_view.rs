@@ -66,6 +66,7 @@ fn line(item: Value) -> Vec<(Option<usize>, Why)> {
 #[test]
 fn a_ledger_without_subnets_is_not_healthy() {
     assert_eq!(check(&ledger(&[]), Timestamp(NOW))[0].kind, Kind::Empty);
+    assert!(overview(&[]).warnings[0].contains("no subnets"));
 }
 
 #[test]
@@ -172,5 +173,7 @@ fn a_job_is_found_by_part_of_its_id_or_by_more_of_it_than_is_stored() {
         let mut found = overview(&[queued(queued(subnet(), &long, 9, NOW), "other", 9, NOW)]);
         found.keep_matching(text);
         assert_eq!(found.subnets[0].waiting.len(), 1);
+        found.keep_matching("other");
+        assert!(found.subnets.is_empty() && found.warnings[0].contains("matches"));
     }
 }

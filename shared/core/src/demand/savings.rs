@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Strategy, demand, least_weight};
-use crate::shape::{Role, Shape, Workers};
+use crate::shape::{Shape, Workers};
 
 /// The demand after one change to the cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,7 +21,6 @@ pub enum Cut {
     },
     AutoScaling,
     ManagedScaling,
-    TaskNodes,
 }
 
 /// The changes that would lower the demand, the largest saving first.
@@ -43,23 +42,17 @@ pub fn savings(shape: &Shape, strategy: Strategy) -> Vec<Saving> {
                 let cut = Cut::LightestTypes { instance_types: names.into_iter().collect(), weight };
                 with(cut, Workers::Fleets(fleets));
             }
-            let core = fleets.iter().filter(|fleet| fleet.role == Role::Core);
-            with(Cut::TaskNodes, Workers::Fleets(core.cloned().collect()));
         }
         Workers::Groups(groups) => {
             let mut fixed = groups.clone();
             fixed.iter_mut().for_each(|group| group.auto_scaling_max = None);
             with(Cut::AutoScaling, Workers::Groups(fixed));
-            let core = groups.iter().filter(|group| group.role == Role::Core);
-            with(Cut::TaskNodes, Workers::Groups(core.cloned().collect()));
         }
     }
 
     let now = demand(shape, strategy).ips;
     let mut savings: Vec<Saving> = trials
         .into_iter()
-        // Managed scaling would bring task nodes back, so dropping them is no advice.
-        .filter(|(cut, _)| *cut != Cut::TaskNodes || shape.managed_scaling.is_none())
         .map(|(without, shape)| Saving { without, ips: demand(&shape, strategy).ips })
         .filter(|saving| saving.ips < now)
         .collect();

@@ -49,10 +49,14 @@ pub(super) fn add_subnets(subnets: &mut Vec<SubnetId>, value: &Value, path: &str
             return entries.try_for_each(|(i, entry)| add_subnets(subnets, entry, &format!("{path}[{i}]")));
         }
         Value::String(text) if !is_template(text) => text,
-        _ => return Err(unexpected(value, path, "a subnet id")),
+        _ => return Err(wrong_kind(value, path, "a subnet id")),
     };
     // A template that is given a list prints it with brackets and quotes.
     let separates = |c: char| c.is_whitespace() || ",;[]'\"".contains(c);
+    // Ids are repeated in messages and logs, so text that was meant for another field must stop here.
+    if !text.chars().all(|c| separates(c) || c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        return Err(Invalid::new(path, "must be subnet ids, such as subnet-0a1b2c3d, and is other text."));
+    }
     for id in text.split(separates).filter(|id| !id.is_empty()) {
         if id.len() > MAX_SUBNET_ID_BYTES {
             return Err(Invalid::new(path, "is too long to be a subnet id."));
