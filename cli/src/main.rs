@@ -1,1 +1,38 @@
-fn main() {}
+//! The `subnet-ledger` command. `ledger_core` works things out; this crate asks and prints.
+
+mod args;
+mod check;
+mod connection;
+mod drain;
+mod estimate;
+mod release;
+mod report;
+mod status;
+mod text;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::{Args, Command};
+use crate::connection::Connection;
+use crate::report::{Failure, Report};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let args = Args::parse();
+    let json = args.json;
+    report::print(run(args).await, json)
+}
+
+async fn run(Args { command, aws, .. }: Args) -> Result<Report, Failure> {
+    let connect = || Connection::open(&aws);
+    match command {
+        Command::Estimate(args) => estimate::run(&args),
+        Command::Status(args) => status::run(&connect().await?, &args),
+        Command::Check => Ok(check::run(&connect().await?)),
+        Command::Release(args) => release::run(&connect().await?, &args).await,
+        Command::Drain { subnet } => drain::run(&connect().await?, &subnet, true).await,
+        Command::Undrain { subnet } => drain::run(&connect().await?, &subnet, false).await,
+    }
+}

@@ -1,0 +1,128 @@
+//! The command line, and its help.
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand, ValueEnum};
+use ledger_core::SubnetId;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0  done
+  1  the answer is no: check found something, or release left a booking in place
+  2  the arguments or the job flow are wrong
+  3  AWS could not be reached, or refused a call";
+
+/// Shows who holds a subnet's addresses, and why a job waits.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+pub struct Args {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print one JSON object instead of text
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    #[command(flatten)]
+    pub aws: AwsArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Finding the ledger")]
+pub struct AwsArgs {
+    /// The ledger's DynamoDB table: the stack's TableName output
+    #[arg(long, global = true, env = "LEDGER_TABLE")]
+    pub table: Option<String>,
+    /// The AWS Region, in place of AWS_REGION or the profile's
+    #[arg(long, global = true)]
+    pub region: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Size a job flow, and show what would shrink it. Needs no AWS
+    Estimate(EstimateArgs),
+    /// Show each subnet's use, its holders and its waiting list
+    Status(StatusArgs),
+    /// Look for faults in the ledger, and say what to do about each
+    ///
+    /// Checks that each sum is right, each measurement is fresh, no hold is long expired, nothing is
+    /// overbooked and no item nears the size limit. Changes nothing. Exits with 1 if it finds anything.
+    Check,
+    /// Free a job's or a cluster's addresses, if EMR shows that they are no longer needed
+    ///
+    /// A live cluster keeps its booking, and the command then exits with 1. No cluster is ever terminated.
+    Release(ReleaseArgs),
+    /// Stop new holds in a subnet, until `undrain`. Its bookings stay, and end as usual
+    Drain {
+        /// The subnet's id
+        #[arg(value_parser = subnet_id)]
+        subnet: SubnetId,
+    },
+    /// Let a drained subnet take new holds again
+    Undrain {
+        /// The subnet's id
+        #[arg(value_parser = subnet_id)]
+        subnet: SubnetId,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct EstimateArgs {
+    /// A RunJobFlow request as JSON, or - for standard input
+    pub file: PathBuf,
+    /// How much of the cluster's possible growth to count
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    pub strategy: Strategy,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Strategy {
+    /// Every node that the cluster can ever have
+    #[default]
+    Pessimist,
+    /// The primaries and the starting core nodes
+    Optimist,
+}
+
+#[derive(clap::Args)]
+pub struct StatusArgs {
+    /// Show only these subnets
+    #[arg(value_name = "SUBNET", value_parser = subnet_id)]
+    pub subnets: Vec<SubnetId>,
+    /// Show only holders and waiting jobs with this text in their job id, cluster id or key
+    #[arg(long, value_name = "TEXT")]
+    pub job: Option<String>,
+    /// List every holder and waiting job, not only each subnet's first ten. JSON always does
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(clap::Args)]
+pub struct ReleaseArgs {
+    #[command(flatten)]
+    pub target: Target,
+    /// Free without asking EMR, even if the cluster is alive. Asks you first
+    #[arg(long)]
+    pub force: bool,
+    /// Answer yes to --force's question
+    #[arg(long, short, requires = "force")]
+    pub yes: bool,
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+pub struct Target {
+    /// Cancel this job's hold and ticket, and free those of its clusters that have ended
+    #[arg(long, value_name = "JOB_ID")]
+    pub job: Option<String>,
+    /// Free this cluster, if it has ended
+    #[arg(long, value_name = "CLUSTER_ID")]
+    pub cluster: Option<String>,
+    /// With --force: free the booking with this key, as `status` shows it
+    #[arg(long, value_name = "KEY", requires = "force")]
+    pub booking: Option<String>,
+}
+
+fn subnet_id(text: &str) -> Result<SubnetId, Infallible> {
+    Ok(SubnetId::new(text.trim()))
+}

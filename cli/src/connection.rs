@@ -1,0 +1,47 @@
+//! The ledger on AWS, as it stood when the command began.
+
+use std::time::Duration;
+
+use aws_config::Region;
+use ledger::aws::{Aws, AwsLedger};
+use ledger::record::Record;
+use ledger_core::snapshot::Snapshot;
+
+use crate::args::AwsArgs;
+use crate::report::Failure;
+
+/// For each use case, so that time spent answering a question doesn't count.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Connection {
+    aws: Aws,
+    pub snapshot: Snapshot,
+}
+
+impl Connection {
+    pub async fn open(args: &AwsArgs) -> Result<Self, Failure> {
+        let table =
+            args.table.as_deref().map(str::trim).filter(|table| !table.is_empty()).ok_or_else(|| {
+                Failure::invalid(
+                    "No table is named. Pass --table or set LEDGER_TABLE: the stack's TableName output.",
+                )
+            })?;
+        let mut loader = aws_config::from_env();
+        if let Some(region) = &args.region {
+            loader = loader.region(Region::new(region.clone()));
+        }
+        let config = loader.load().await;
+        if config.region().is_none() {
+            return Err(Failure::invalid("No AWS Region is set. Pass --region, or set AWS_REGION."));
+        }
+
+        let mut connection = Self { aws: Aws::new(&config, table), snapshot: Snapshot::default() };
+        connection.snapshot = connection.ledger().read().await?;
+        Ok(connection)
+    }
+
+    /// It runs with the functions' own settings, which `seed-capacity` leaves in the table.
+    pub fn ledger(&self) -> AwsLedger<fn(Record<'_>)> {
+        self.aws.ledger(self.snapshot.settings(), PATIENCE, |_| {})
+    }
+}

@@ -1,0 +1,43 @@
+//! `drain` and `undrain`.
+
+use ledger_core::SubnetId;
+use ledger_core::subnet::{Closure, Subnet};
+use serde_json::json;
+
+use crate::connection::Connection;
+use crate::report::{Failure, Report};
+use crate::text::{self, counted, safe};
+
+pub async fn run(connection: &Connection, id: &SubnetId, drained: bool) -> Result<Report, Failure> {
+    let changed = connection.ledger().set_drained(id, drained).await?;
+    let mut subnets = connection.snapshot.subnets.clone();
+    subnets.entry(id.clone()).and_modify(|subnet| subnet.drained = drained);
+
+    let now = ledger::aws::now();
+    let warning = match subnets.get(id).and_then(|subnet| subnet.closure(now)) {
+        Some(Closure::Dropped) => {
+            Some("It is dropped from the ledger, so it takes no holds either way.".into())
+        }
+        Some(Closure::Cooling { until }) => {
+            Some(format!("It is still cooling down after a shortage, until {}.", until.spoken_at(now)))
+        }
+        _ if subnets.values().all(|subnet| subnet.drained || subnet.dropped) => {
+            Some("No subnet is open now, so every new job will wait.".into())
+        }
+        _ => None,
+    };
+    let warnings = Vec::from_iter(warning);
+
+    let booked = counted(subnets.get(id).map_or(0, Subnet::used_ips), "address");
+    let verdict = match (drained, changed) {
+        (true, true) => format!("is drained: it takes no new holds, and has {booked} still booked"),
+        (true, false) => format!("was already drained, and has {booked} still booked"),
+        (false, true) => "is no longer drained".to_owned(),
+        (false, false) => "was not drained".to_owned(),
+    };
+    Ok(Report {
+        lines: [format!("{} {verdict}.", safe(id))].into_iter().chain(text::warnings(&warnings)).collect(),
+        json: json!({"subnet_id": id, "drained": drained, "changed": changed, "warnings": warnings}),
+        ok: true,
+    })
+}

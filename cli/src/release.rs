@@ -1,0 +1,97 @@
+//! `release`: the function's own use case, run from here.
+
+use std::collections::BTreeSet;
+
+use ledger::release::ReleaseReply;
+use ledger_core::snapshot::Snapshot;
+use ledger_core::{BookingKey, JobId};
+use serde_json::json;
+
+use crate::args::{ReleaseArgs, Target};
+use crate::connection::Connection;
+use crate::report::{Failure, Report};
+use crate::text::{self, columns, counted};
+
+pub async fn run(connection: &Connection, args: &ReleaseArgs) -> Result<Report, Failure> {
+    let Target { job, cluster, .. } = &args.target;
+    let ledger = &connection.snapshot;
+    let keys = bookings(&args.target, ledger);
+    let ticket = job.as_ref().and_then(|job| ledger.ticket_of(&JobId::new(job).key()));
+
+    let mut reply = match (args.force, job) {
+        (true, _) => force(connection, &keys, args.yes).await?,
+        (false, Some(job)) => connection.ledger().release(json!({"job_id": job})).await?,
+        (false, None) => connection.ledger().release(json!({"cluster_id": cluster})).await?,
+    };
+    let mut lines = vec![format!("Released {}.", counted(reply.released_ips, "address"))];
+    match (ticket, args.force) {
+        (Some(_), false) => lines.push("The job is out of the line, until it asks again.".to_owned()),
+        (Some(_), true) => reply.warnings.push("Its ticket stays. Release it without --force.".to_owned()),
+        (None, _) if keys.is_empty() && reply == ReleaseReply::default() => {
+            let warning =
+                "Nothing is booked under that id. It must be exact: `status --job` finds it by a part.";
+            reply.warnings.push(warning.to_owned());
+        }
+        (None, _) => {}
+    }
+    lines.extend(text::warnings(&reply.warnings));
+    Ok(Report { lines, ok: reply.kept.is_empty(), json: json!(reply) })
+}
+
+/// The keys in `ActiveJobs` that the target names.
+fn bookings(target: &Target, ledger: &Snapshot) -> BTreeSet<BookingKey> {
+    match &target.job {
+        Some(job) => ledger.bookings_of(&JobId::new(job).key()).map(|(key, _)| key.clone()).collect(),
+        None => {
+            let named = target.cluster.as_deref().map(str::trim).or(target.booking.as_deref());
+            named
+                .map(BookingKey::new)
+                .into_iter()
+                .filter(|key| ledger.bookings(key).next().is_some())
+                .collect()
+        }
+    }
+}
+
+async fn force(
+    connection: &Connection,
+    keys: &BTreeSet<BookingKey>,
+    yes: bool,
+) -> Result<ReleaseReply, Failure> {
+    let mut all = ReleaseReply::default();
+    if !(keys.is_empty() || yes || confirm(keys, &connection.snapshot)) {
+        all.kept.extend(keys.iter().cloned());
+        all.warnings.push("Not confirmed, so nothing was changed. In a script, pass --yes.".to_owned());
+        return Ok(all);
+    }
+    for key in keys {
+        let reply = connection.ledger().release(json!({"booking": key, "force": true})).await?;
+        all.released_ips += reply.released_ips;
+        all.kept.extend(reply.kept);
+        all.warnings.extend(reply.warnings);
+    }
+    all.warnings.dedup();
+    Ok(all)
+}
+
+/// Asks on standard error, which leaves standard output to `--json`. No answer is a no.
+fn confirm(keys: &BTreeSet<BookingKey>, ledger: &Snapshot) -> bool {
+    let rows = keys.iter().flat_map(|key| {
+        ledger.bookings(key).map(move |(subnet, booking)| {
+            let nodes = key.cluster().and_then(|cluster| subnet.nodes.get(&cluster));
+            [
+                key.to_string(),
+                subnet.id.to_string(),
+                nodes.map_or("-".to_owned(), u32::to_string),
+                booking.ips.to_string(),
+                booking.label.clone().unwrap_or_default(),
+            ]
+        })
+    });
+    anstream::eprint!(
+        "{}\nOther jobs will be given these addresses, even if a cluster still needs them. Free them? [y/N] ",
+        columns(["HOLDER", "SUBNET", ">NODES", ">BOOKED", "JOB"], rows).join("\n")
+    );
+    let answer = std::io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+    ["y", "yes"].contains(&answer.trim().to_lowercase().as_str())
+}

@@ -1,0 +1,131 @@
+//! `status`: each subnet's use, holders and waiting list.
+
+mod bar;
+#[cfg(test)]
+mod tests;
+
+use ledger::Mode;
+use ledger_core::Timestamp;
+use ledger_core::overview::{Closed, Holder, Overview, State, SubnetView, Waiter, Why};
+use serde_json::json;
+
+use crate::args::StatusArgs;
+use crate::connection::Connection;
+use crate::report::{Failure, Report};
+use crate::text::{self, CAUTION, FAINT, STRONG, columns, counted, paint, safe, span};
+
+/// Rows of each list, unless all are asked for.
+const SHORT_LIST: usize = 10;
+
+pub fn run(connection: &Connection, args: &StatusArgs) -> Result<Report, Failure> {
+    let ledger = &connection.snapshot;
+    let is_known = |id| ledger.subnets.contains_key(id) || ledger.unreadable.contains_key(id);
+    if let Some(id) = args.subnets.iter().find(|id| !is_known(*id)) {
+        return Err(
+            ledger::Error::UnknownSubnet(format!("The ledger has no subnet {:?}.", id.as_str())).into()
+        );
+    }
+    let mut overview = Overview::of(ledger, ledger::aws::now());
+    overview.subnets.retain(|subnet| args.subnets.is_empty() || args.subnets.contains(&subnet.subnet_id));
+    if let Some(text) = &args.job {
+        overview.keep_matching(text);
+    }
+    let rows = if args.all { usize::MAX } else { SHORT_LIST };
+    Ok(Report { lines: render(&overview, rows), json: json!(overview), ok: true })
+}
+
+fn render(overview: &Overview, rows: usize) -> Vec<String> {
+    let now = overview.at;
+    let mut blocks = Vec::new();
+    for subnet in &overview.subnets {
+        blocks.push(vec![heading(subnet, now), bar::draw(subnet), bar::legend(subnet)]);
+        blocks.extend((!subnet.holders.is_empty()).then(|| holders(&subnet.holders, rows, now)));
+        blocks.extend((!subnet.waiting.is_empty()).then(|| waiting(&subnet.waiting, rows, now)));
+    }
+    let observing = (overview.mode == Mode::Observe)
+        .then(|| paint(CAUTION, "The ledger is in observe mode: it holds nothing, and makes no job wait."));
+    let notes: Vec<_> = observing.into_iter().chain(text::warnings(&overview.warnings)).collect();
+    blocks.extend((!notes.is_empty()).then_some(notes));
+    blocks.join(&String::new())
+}
+
+fn heading(subnet: &SubnetView, now: Timestamp) -> String {
+    let mut parts = vec![paint(STRONG, safe(&subnet.subnet_id))];
+    parts.extend(subnet.zone.as_ref().map(safe));
+    parts.push(counted(subnet.total_capacity, "address"));
+    parts.push(match subnet.measured_at {
+        Some(at) => paint(FAINT, format!("measured {} ago", span(now.seconds_since(at)))),
+        None => paint(CAUTION, "never measured"),
+    });
+    let why = subnet.closed.map(|closed| match closed {
+        Closed::Dropped => "dropped from the ledger".to_owned(),
+        Closed::Drained => "drained".to_owned(),
+        Closed::Cooling => format!("cooling until {}", subnet.cooling_until.unwrap_or(now).spoken_at(now)),
+    });
+    parts.extend(why.map(|why| paint(CAUTION, format!("CLOSED: {why}"))));
+    parts.join("  ")
+}
+
+/// The job comes last in both lists: it may be long, and is left whole so that it can be copied.
+fn holders(holders: &[Holder], rows: usize, now: Timestamp) -> Vec<String> {
+    let (shown, rest) = holders.split_at(rows.min(holders.len()));
+    let row = |holder: &Holder| {
+        let state = match (holder.state, holder.expires_at) {
+            (State::Hold, Some(at)) if at > now => format!("hold, {} left", span(at.seconds_since(now))),
+            (State::Hold, _) => "hold, expired".to_owned(),
+            (State::Bound, _) => "bound".to_owned(),
+            (State::Adopted, _) => "adopted".to_owned(),
+            (State::Manual, _) => "manual".to_owned(),
+        };
+        [
+            holder.booking.to_string(),
+            or_dash(holder.nodes),
+            holder.ips.to_string(),
+            or_dash(holder.since.map(|since| span(now.seconds_since(since)))),
+            state,
+            or_dash(holder.job.as_ref()),
+        ]
+    };
+    let mut lines = columns(["HOLDER", ">NODES", ">BOOKED", ">AGE", "STATE", "JOB"], shown.iter().map(row));
+    lines.extend(the_rest(rest.iter().map(|holder| holder.ips), "holding"));
+    lines
+}
+
+fn waiting(waiters: &[Waiter], rows: usize, now: Timestamp) -> Vec<String> {
+    let (shown, rest) = waiters.split_at(rows.min(waiters.len()));
+    let row = |waiter: &Waiter| {
+        let reason = match waiter.reason {
+            Why::Ready => "ready, once it asks again",
+            Why::NoRoom => "no room",
+            Why::Behind => "behind another job",
+            Why::Blocked => "blocked by outside use or old clusters",
+            Why::TooSmall => "subnet too small",
+            Why::Closed => "subnet closed",
+            Why::ItemFull => "item full",
+            Why::Lapsed => "lapsed: stopped asking",
+        };
+        [
+            or_dash(waiter.position.map(|position| format!("#{position}"))),
+            waiter.ips.to_string(),
+            waiter.priority.to_string(),
+            span(now.seconds_since(waiter.since)),
+            or_dash(waiter.estimated_start.map(|start| format!("in {}", span(start.seconds_since(now))))),
+            reason.to_owned(),
+            waiter.job.clone(),
+        ]
+    };
+    let headings = ["WAITING", ">NEEDS", ">PRIORITY", ">FOR", "START", "WHY", "JOB"];
+    let mut lines = columns(headings, shown.iter().map(row));
+    lines.extend(the_rest(rest.iter().map(|waiter| waiter.ips), "needing"));
+    lines
+}
+
+fn the_rest(ips: impl ExactSizeIterator<Item = u32>, verb: &str) -> Option<String> {
+    let count = ips.len();
+    let sum = counted(ips.map(u64::from).sum::<u64>(), "address");
+    (count > 0).then(|| paint(FAINT, format!("  and {count} more, {verb} {sum} (--all lists them)")))
+}
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".to_owned(), |value| value.to_string())
+}

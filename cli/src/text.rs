@@ -1,0 +1,87 @@
+//! The pieces that every subcommand's text is made of.
+
+use std::fmt::Display;
+
+use anstyle::{AnsiColor, Style};
+use comfy_table::{CellAlignment, Table, presets};
+use ledger_core::time::{DAY, HOUR, MINUTE};
+
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const CAUTION: Style = AnsiColor::Yellow.on_default();
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// Text from outside, with all that a terminal would obey or hide written as an escape.
+pub fn safe(text: impl Display) -> String {
+    // Quotes and backslashes are harmless, and a job id should look as it was typed.
+    let escaped = text.to_string().escape_debug().to_string();
+    escaped.replace("\\\"", "\"").replace("\\'", "'").replace("\\\\", "\\")
+}
+
+pub fn warnings(warnings: &[String]) -> impl Iterator<Item = String> {
+    warnings.iter().map(|warning| format!("{} {}", paint(CAUTION, "warning:"), safe(warning)))
+}
+
+/// `1 node`, `2 nodes`, `3 addresses`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    match count.to_string().as_str() {
+        "1" => format!("1 {noun}"),
+        count if noun.ends_with('s') => format!("{count} {noun}es"),
+        count => format!("{count} {noun}s"),
+    }
+}
+
+/// `45s`, `12m`, `3h05m`, `2d04h`.
+pub fn span(seconds: u32) -> String {
+    match seconds {
+        ..MINUTE => format!("{seconds}s"),
+        MINUTE..HOUR => format!("{}m", seconds / MINUTE),
+        HOUR..DAY => format!("{}h{:02}m", seconds / HOUR, seconds % HOUR / MINUTE),
+        DAY.. => format!("{}d{:02}h", seconds / DAY, seconds % DAY / HOUR),
+    }
+}
+
+/// Indented columns, with every cell made [`safe`]. A heading that starts with `>` aligns to the right.
+pub fn columns<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_row(headings.map(|heading| heading.trim_start_matches('>')));
+    table.add_rows(rows.map(|row| row.map(safe)));
+    for (column, heading) in table.column_iter_mut().zip(headings) {
+        column.set_padding((2, 0));
+        if heading.starts_with('>') {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    let style = |index| if index == 0 { FAINT } else { Style::new() };
+    table.lines().enumerate().map(|(index, line)| paint(style(index), line.trim_end())).collect()
+}
+
+/// As a pipe would get it.
+#[cfg(test)]
+pub fn plain(lines: &[String]) -> String {
+    anstream::adapter::strip_str(&lines.join("\n")).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_terminal_would_obey_or_hide_is_escaped() {
+        assert_eq!(safe("a\x1b[2J\r\n\u{9b}\u{202e}\u{200b}"), r"a\u{1b}[2J\r\n\u{9b}\u{202e}\u{200b}");
+        let harmless = "l'été \"日次\" e\u{301} C:\\jobs\\'x\\\\";
+        assert_eq!(safe(harmless), harmless);
+    }
+
+    #[test]
+    fn a_span_changes_unit_at_each_boundary() {
+        assert_eq!(
+            [59, 60, 3599, 3600, 86_399, 86_400].map(span),
+            ["59s", "1m", "59m", "1h00m", "23h59m", "1d00h"]
+        );
+    }
+}
