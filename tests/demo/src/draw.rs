@@ -20,9 +20,10 @@ const BAD: Style = AnsiColor::Red.on_default().bold();
 const JOB_COLOURS: [AnsiColor; 5] =
     [AnsiColor::Blue, AnsiColor::Cyan, AnsiColor::Magenta, AnsiColor::Yellow, AnsiColor::Green];
 
-const TENANT: &str = "▒";
+// The same marks as in `subnet-ledger status`.
+const TENANT: &str = "░";
 const USED: &str = "█";
-const IDLE: &str = "░";
+const IDLE: &str = "▒";
 const LEFT: &str = "·";
 
 pub struct Report<'a> {
