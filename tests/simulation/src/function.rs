@@ -165,7 +165,16 @@ impl Emr for &Function {
             let cluster = self.world.rig.describe_cluster(id).await?;
             let known_until = self.world.now() - self.world.plan.unknown_seconds();
             let gap = self.world.plan.odds.listing_gap * 4;
-            Ok(cluster.filter(|it| it.created <= known_until || !self.strikes(gap, "new cluster unknown")))
+            if cluster.as_ref().is_none_or(|it| it.created <= known_until)
+                || !self.strikes(gap, "new cluster unknown")
+            {
+                return Ok(cluster);
+            }
+            // A denial is most dangerous when it arrives after it has stopped being true.
+            if self.strikes(50, "answer stalled") {
+                self.world.dawdle(self.world.plan.delay_seconds).await;
+            }
+            Ok(None)
         };
         self.call(Operation::DescribeCluster, describe).await
     }
