@@ -222,7 +222,12 @@ pub(super) fn plain(key: &str) -> String {
 /// How many slips of the hand turn `known` into `plain`, if few enough to be slips.
 fn slips(plain: &str, known: &str) -> Option<usize> {
     let allowed = if known.len() < 10 { 1 } else { 2 };
-    if plain.len().abs_diff(known.len()) > allowed {
+    // A request can hold thousands of unknown keys, so most are ruled out before the costly comparison.
+    // One slip changes the length by one at most, and the set of letters by two.
+    let letters = |key: &str| key.bytes().fold(0_u32, |set, byte| set | 1 << (byte % 32));
+    if plain.len().abs_diff(known.len()) > allowed
+        || (letters(plain) ^ letters(known)).count_ones() as usize > 2 * allowed
+    {
         return None;
     }
     Some(strsim::osa_distance(plain, &known.to_ascii_lowercase())).filter(|&slips| slips <= allowed)
