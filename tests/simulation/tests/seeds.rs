@@ -33,6 +33,12 @@ fn no_seed_breaks_a_rule_although_every_fault_strikes() {
     assert!(missing.is_empty(), "these never happened: {missing:?}");
 }
 
+/// `make mutants MUTANTS=slow-denial` names the seed, should a change to the simulation move it.
+#[test]
+fn a_slow_denial_of_a_new_cluster_doesn_t_free_it() {
+    assert!(passing(564).counts.contains_key("new cluster unknown"));
+}
+
 #[test]
 fn a_seed_replays_exactly_whether_traced_or_not() {
     for seed in 0..4 {
