@@ -127,8 +127,8 @@ fn greet(sandbox: &Sandbox) -> Result<()> {
 Point the AWS CLI or boto3 at it from another terminal:
 
   . "{env_file}"
-  aws lambda invoke --function-name reserve --cli-binary-format raw-in-base64-out \
-    --payload '{{"job_id": "nightly", "ips": 40}}' /dev/stdout
+  echo '{{"job_id": "nightly", "ips": 40}}' |
+    aws lambda invoke --function-name reserve --payload fileb:///dev/stdin /dev/stdout
   aws dynamodb scan --table-name {TABLE}
 
 docs/sandbox.md has the rest."#,
