@@ -56,5 +56,5 @@ def launch(job_id: str, poll_seconds: float = 30) -> str:
     raise (AirflowException if shortage else AirflowFailException)(f"{cluster} ended: {reason}")
 
 
-with DAG("stock_retry_loop", schedule=None):
+with DAG("stock_retry_loop", schedule=None) as dag:
     launch("{{ dag.dag_id }}/{{ run_id }}")

@@ -110,7 +110,8 @@ class StepWatch:
         if cluster.usable and not (failed and (self._scope.fail_fast or not active)):
             return Verdict("waiting", summary)
         # The oldest real failure is the likely cause of the rest.
-        failed.sort(key=lambda step: (FAILED.index(step.state), step.created_at))
+        failed.reverse()
+        failed.sort(key=lambda step: FAILED.index(step.state))
         lines = [summary, *(_explain(step, cluster) for step in failed)]
         if not cluster.usable:
             lines.append(f"The cluster is {cluster.state}. {cluster.reason}")

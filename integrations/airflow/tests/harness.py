@@ -1,0 +1,203 @@
+"""Runs DAGs in this process with Airflow's own `dag.test()`."""
+
+import itertools
+import os
+import signal
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
+
+from airflow import DAG
+from airflow.models.dagrun import DagRun
+from airflow.models.taskinstance import TaskInstance, clear_task_instances
+from airflow.utils.session import create_session
+from airflow_provider_subnet_ledger._compat import AIRFLOW_3, BaseOperator
+from airflow_provider_subnet_ledger.operators import EmrLaunchOperator
+from job_flows import PASSWORD, job_flow
+
+from support.sandbox import wait_for
+
+if AIRFLOW_3:
+    from airflow.models.xcom import XComModel
+    from airflow.sdk.exceptions import AirflowTaskTerminated
+else:
+    from airflow.exceptions import AirflowTaskTerminated
+    from airflow.models.xcom import BaseXCom as XComModel
+
+POLL = 0.2
+_numbers = itertools.count()
+
+
+@dataclass
+class Task:
+    state: str
+    tries: int
+    xcoms: dict
+    errors: list
+
+    @property
+    def result(self):
+        return self.xcoms.get("return_value")
+
+    @property
+    def error(self):
+        return self.errors[-1]
+
+
+@dataclass
+class Outcome:
+    state: str
+    tasks: dict
+    log: str
+
+    def __getitem__(self, name):
+        return self.tasks[name]
+
+
+class Do(BaseOperator):
+    """Calls a function with the task's context."""
+
+    def __init__(self, *, action, **kwargs):
+        super().__init__(**kwargs)
+        self.action = action
+
+    def execute(self, context):
+        return self.action(context)
+
+
+class Runner:
+    def __init__(self, report):
+        self._report = report
+
+    def __call__(self, build, dag_id=None, date=None):
+        """`build` is a DAG, or a function that makes the tasks of one."""
+        dag = build
+        if not isinstance(dag, DAG):
+            dag_id = dag_id or f"dag_{next(_numbers)}"
+            with DAG(dag_id, schedule=None, default_args={"retry_delay": timedelta(0)}) as dag:
+                build()
+        errors = {name: [] for name in dag.task_ids}
+
+        def note(context):
+            errors[context["ti"].task_id].append(str(context["exception"]))
+
+        for task in dag.tasks:
+            task.on_failure_callback = task.on_retry_callback = [note]
+
+        log, on_sigterm = [], signal.getsignal(signal.SIGTERM)
+        dates = ("logical_date", "run_after") if AIRFLOW_3 else ("execution_date",)
+        try:
+            # Airflow 2 lets a killed task's exception out of dag.test().
+            with captured(log), suppress(AirflowTaskTerminated):
+                _register(dag)
+                dag.test(**dict.fromkeys(dates, date or now()))
+        finally:
+            signal.signal(signal.SIGTERM, on_sigterm)
+            self._report(log[0])
+        return outcome_of(dag.dag_id, errors, log[0])
+
+    def launch(self, **arguments):
+        """Runs one `EmrLaunchOperator`. No run of it may log the job flow."""
+        outcome = self(lambda: launch_task(**arguments))
+        assert PASSWORD not in outcome.log
+        task = outcome["launch"]
+        task.log = outcome.log
+        return task
+
+
+def outcome_of(dag_id, errors=None, log=""):
+    """Reads the DAG's one run from Airflow's database."""
+    tasks = {}
+    with create_session() as session:
+        for ti in session.query(TaskInstance).filter_by(dag_id=dag_id):
+            rows = session.query(XComModel).filter_by(
+                dag_id=dag_id, task_id=ti.task_id, map_index=ti.map_index
+            )
+            name = ti.task_id if ti.map_index < 0 else f"{ti.task_id}[{ti.map_index}]"
+            xcoms = {row.key: row.value for row in rows}
+            tasks[name] = Task(ti.state, ti.try_number, xcoms, (errors or {}).get(ti.task_id))
+        return Outcome(session.query(DagRun).filter_by(dag_id=dag_id).one().state, tasks, log)
+
+
+def launch_task(**arguments):
+    defaults = {
+        "task_id": "launch",
+        "job_flow_overrides": job_flow(),
+        "emr_conn_id": None,
+        "waiter_delay": POLL,
+        "waiter_max_attempts": 300,
+        "room_timeout": 60,
+    }
+    return EmrLaunchOperator(**{**defaults, **arguments})
+
+
+def now():
+    return datetime.now(timezone.utc)
+
+
+def clear(dag_id, task_id):
+    with create_session() as session:
+        found = session.query(TaskInstance).filter_by(dag_id=dag_id, task_id=task_id).all()
+        clear_task_instances(found, session, dag_run_state=False)
+
+
+def kill_the_task():
+    """Tasks run in this process, with Airflow's handler for the signal in place."""
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+@contextmanager
+def when(condition, action):
+    """Runs `action` once `condition` holds, while the block runs a DAG."""
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(lambda: (wait_for(condition), action()))
+        yield
+        done.result()
+
+
+@contextmanager
+def captured(texts):
+    """Appends to `texts` all that the process prints during the block."""
+    with tempfile.TemporaryFile("w+") as file:
+        sys.stdout.flush()
+        originals = {number: os.dup(number) for number in (1, 2)}
+        for number in originals:
+            os.dup2(file.fileno(), number)
+        try:
+            yield
+        finally:
+            sys.__stdout__.flush()
+            for number, original in originals.items():
+                os.dup2(original, number)
+                os.close(original)
+            file.seek(0)
+            texts.append(file.read())
+
+
+def live(sandbox):
+    clusters = sandbox.world()["clusters"]
+    return [name for name, c in clusters.items() if not c["state"].startswith("TERMINAT")]
+
+
+def bookings(sandbox):
+    sandbox.settle()
+    return {
+        key: ips for item in sandbox.ledger().values() for key, ips in item["ActiveJobs"].items()
+    }
+
+
+def _register(dag):
+    """Airflow 3 runs only a DAG that its database knows."""
+    if AIRFLOW_3:
+        from airflow.dag_processing.bundles.manager import DagBundlesManager
+        from airflow.models.serialized_dag import SerializedDagModel
+        from airflow.serialization.definitions.dag import SerializedDAG
+        from airflow.serialization.serialized_objects import LazyDeserializedDAG
+
+        DagBundlesManager().sync_bundles_to_db()
+        serialized = LazyDeserializedDAG.from_dag(dag)
+        SerializedDAG.bulk_write_to_db("dags-folder", None, [serialized])
+        SerializedDagModel.write_dag(serialized, bundle_name="dags-folder")

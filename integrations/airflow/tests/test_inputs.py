@@ -1,0 +1,117 @@
+"""Arguments as people and templates write them."""
+
+import inspect
+import json
+import re
+from datetime import datetime, timedelta, timezone
+
+import pytest
+from airflow.providers.amazon.aws.operators.emr import EmrCreateJobFlowOperator
+from airflow_provider_subnet_ledger import _inputs
+from airflow_provider_subnet_ledger._compat import AirflowFailException
+from airflow_provider_subnet_ledger._ledger import release_beside
+from airflow_provider_subnet_ledger.operators import DEFAULT_RELAUNCH_PATTERNS, EmrLaunchOperator
+from job_flows import PASSWORD, job_flow
+
+NOON = datetime(2026, 3, 1, 12, tzinfo=timezone.utc)
+ARN = "arn:aws:lambda:us-east-1:123456789012:function:"
+
+
+def test_the_operator_takes_every_argument_of_the_stock_one():
+    stock = inspect.signature(EmrCreateJobFlowOperator.__init__).parameters
+    assert set(stock) <= set(inspect.signature(EmrLaunchOperator.__init__).parameters)
+    assert set(EmrCreateJobFlowOperator.template_fields) <= set(EmrLaunchOperator.template_fields)
+
+
+@pytest.mark.parametrize(
+    "write", [dict, str, json.dumps, lambda flow: f"\ufeff{json.dumps(flow, indent=2)}\r\n"]
+)
+def test_a_job_flow_is_read_in_any_of_its_forms(write):
+    assert _inputs.job_flow(write(job_flow())) == job_flow()
+
+
+@pytest.mark.parametrize("text", [f'{{"key": "{PASSWORD}" "next": 1}}', f'["{PASSWORD}"]', ""])
+def test_a_broken_job_flow_is_refused_without_being_quoted(text):
+    with pytest.raises(AirflowFailException, match="job_flow_overrides") as error:
+        _inputs.job_flow(text)
+    assert PASSWORD not in str(error.value)
+    assert error.value.__context__ is None or error.value.__suppress_context__
+
+
+@pytest.mark.parametrize(
+    "value", [["s-1", "s-2"], "['s-1', 's-2']", '["s-1","s-2"]', " s-1, s-2\n", [["s-1"], ["s-2"]]]
+)
+def test_ids_are_read_in_any_of_their_forms(value):
+    assert _inputs.ids("step_ids", value, "s-") == ["s-1", "s-2"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [NOON, NOON.replace(tzinfo=None), str(NOON), "2026-03-01T12:00:00Z", "2026-03-01T13:00+01:00"],
+)
+def test_a_time_is_read_in_any_of_its_forms(value):
+    assert _inputs.moment("created_after", value) == NOON.timestamp()
+
+
+def test_numbers_are_read_from_text():
+    assert [_inputs.whole_number("ips", value) for value in (3, 3.0, " 3 ", "3.0")] == [3] * 4
+    assert [_inputs.seconds("delay", v) for v in (90, "90", timedelta(minutes=1.5))] == [90] * 3
+
+
+@pytest.mark.parametrize(
+    ("read", "value"),
+    [
+        *[(_inputs.whole_number, value) for value in (2.5, "many", "", True)],
+        *[(_inputs.seconds, value) for value in (0, -1, "nan", "soon", None)],
+        *[(_inputs.moment, value) for value in ("None", "", "yesterday", "P1D")],
+        *[(lambda *a: _inputs.ids(*a, "s-"), value) for value in ([], None, "", ["s-1", "j-1"])],
+    ],
+)
+def test_a_bad_value_is_refused_by_name(read, value):
+    with pytest.raises(AirflowFailException, match=r"^the_argument must"):
+        read("the_argument", value)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        {"on_suspended": "ignore"},
+        {"on_unavailable": "skip"},
+        {"wait_policy": "never"},
+        {"relaunch_patterns": ["("]},
+    ],
+)
+def test_a_bad_choice_is_refused_when_the_dag_is_parsed(wrong):
+    with pytest.raises(ValueError, match=next(iter(wrong))):
+        EmrLaunchOperator(task_id="launch", **wrong)
+
+
+@pytest.mark.parametrize(
+    ("reserve", "release"),
+    [
+        ("reserve", "release"),
+        ("reserve-team-reserve", "reserve-team-release"),
+        (f"{ARN}ledger-reserve:live", f"{ARN}ledger-release"),
+        ("booking", None),
+    ],
+)
+def test_the_release_function_is_named_after_reserve(reserve, release):
+    assert release_beside(reserve) == release
+
+
+@pytest.mark.parametrize(
+    ("reason", "shortage"),
+    [
+        ("The subnet does not contain enough free private IP addresses", True),
+        ("not enough free addresses in subnet", True),
+        ("InsufficientFreeAddressesInSubnet", True),
+        ("INTERNAL_ERROR_EC2_INSUFFICIENT_CAPACITY_AZ", True),
+        ("We currently do not have sufficient m6g.xlarge capacity in the Availability Zone", True),
+        ("INTERNAL_ERROR_SPOT_NO_CAPACITY_PRIMARY", True),
+        ("The instance type is not supported in the requested availability zone", True),
+        ("The request to create the cluster exceeds the EC2 service quota", False),
+        ("Service role has insufficient EC2 permissions", False),
+    ],
+)
+def test_the_default_patterns_match_shortages_only(reason, shortage):
+    assert any(re.search(text, reason, re.I) for text in DEFAULT_RELAUNCH_PATTERNS) == shortage

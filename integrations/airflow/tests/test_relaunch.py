@@ -1,0 +1,108 @@
+"""The safety net: what follows when a cluster dies, or comes up without its task nodes."""
+
+import pytest
+from harness import bookings, live, when
+from job_flows import job_flow
+
+
+def subnets_tried(sandbox):
+    return [cluster["subnet"] for cluster in sandbox.world()["clusters"].values()]
+
+
+def test_shortages_send_it_to_another_subnet_in_the_same_try(run, sandbox, deferrable):
+    # Without events the ledger learns of no shortage, so only avoid_subnets can move the launch.
+    sandbox.set_events("dropped")
+    sandbox.script_launches("no_addresses", "no_instance_capacity")
+    task = run.launch(job_flow_overrides=job_flow(steps=["load"]), deferrable=deferrable)
+    assert (task.state, task.tries) == ("success", 1)
+    assert sorted(subnets_tried(sandbox)) == ["subnet-0a", "subnet-0b", "subnet-0c"]
+    assert (
+        sandbox.emr.list_steps(ClusterId=task.result)["Steps"][0]["Status"]["State"] == "COMPLETED"
+    )
+
+
+def test_relaunches_are_bounded(run, sandbox):
+    sandbox.script_launches(*["no_instance_capacity"] * 3)
+    task = run.launch(max_relaunches=1)
+    assert task.error.startswith("No relaunch is left (max_relaunches=1).")
+    assert len(subnets_tried(sandbox)) == 2
+    assert bookings(sandbox) == {}
+
+
+def test_the_text_that_means_a_shortage_can_be_changed(run, sandbox):
+    sandbox.script_launches({"code": "VALIDATION_ERROR", "message": "Out of Room"}, "no_addresses")
+    task = run.launch(relaunch_patterns="out of room")
+    assert len(subnets_tried(sandbox)) == 2
+    assert task.error.startswith("The cluster failed.")
+
+
+@pytest.mark.parametrize(
+    ("launch", "reason"),
+    [
+        ("bad_key_pair", "VALIDATION_ERROR: The given SSH key name was invalid"),
+        ("bootstrap_failure", "BOOTSTRAP_FAILURE"),
+    ],
+)
+def test_any_other_failure_is_reported_with_emrs_reason(run, sandbox, launch, reason):
+    sandbox.set_events("dropped")
+    sandbox.script_launches(launch)
+    task = run.launch(deferrable=True)
+    assert task.state == "failed"
+    assert reason in task.error
+    assert len(subnets_tried(sandbox)) == 1
+    assert bookings(sandbox) == {}
+
+
+def test_a_cluster_that_someone_terminates_as_it_starts_is_a_failure(run, sandbox):
+    sandbox.set_durations(starting=600)
+    with when(
+        lambda: live(sandbox), lambda: sandbox.emr.terminate_job_flows(JobFlowIds=live(sandbox))
+    ):
+        task = run.launch()
+    assert "USER_REQUEST" in task.error
+
+
+def test_it_never_relaunches_once_a_step_has_started(run, sandbox):
+    sandbox.plan_step("load", None)
+
+    def run_short():
+        sandbox.end_cluster(live(sandbox)[0], message="Insufficient Instance Capacity")
+
+    with when(lambda: sandbox.calls("ListInstanceFleets", caller="user"), run_short):
+        task = run.launch(
+            job_flow_overrides=job_flow(steps=["load"]), wait_policy="wait_for_steps_completion"
+        )
+    assert task.error.startswith("Not relaunching, because a step had started.")
+    assert len(subnets_tried(sandbox)) == 1
+
+
+@pytest.mark.parametrize("groups", [False, True], ids=["fleet", "group"])
+def test_suspended_task_nodes_are_a_warning_by_default(run, sandbox, groups):
+    sandbox.script_launches("suspended_tasks")
+    task = run.launch(job_flow_overrides=job_flow(groups=groups))
+    assert (task.state, live(sandbox)) == ("success", [task.result])
+    assert "suspended task fleet or group. It may run slowly." in task.log
+
+
+def test_on_suspended_fail_terminates_the_cluster(run, sandbox):
+    sandbox.script_launches("suspended_tasks")
+    task = run.launch(on_suspended="fail", deferrable=True)
+    assert "suspended task fleet" in task.error
+    assert live(sandbox) == []
+
+
+def test_on_suspended_relaunch_replaces_the_cluster(run, sandbox, deferrable):
+    sandbox.set_events("dropped")
+    sandbox.set_durations(terminating=1)
+    sandbox.script_launches("suspended_tasks")
+    task = run.launch(on_suspended="relaunch", deferrable=deferrable)
+    assert (task.state, live(sandbox)) == ("success", [task.result])
+    assert len(set(subnets_tried(sandbox))) == 2
+
+
+def test_a_suspended_cluster_that_has_started_a_step_is_kept(run, sandbox):
+    sandbox.plan_step("load", None)
+    sandbox.script_launches("suspended_tasks")
+    task = run.launch(job_flow_overrides=job_flow(steps=["load"]), on_suspended="relaunch")
+    assert (task.state, list(sandbox.world()["clusters"])) == ("success", [task.result])
+    assert live(sandbox) == [task.result]
