@@ -6,7 +6,9 @@ from airflow_provider_subnet_ledger.operators import EmrLaunchOperator
 from airflow_provider_subnet_ledger.sensors import EmrAllStepsSensor
 from job_flows import job_flow, step
 
-DEFERRED = {"emr_conn_id": None, "deferrable": True, "waiter_delay": 2, "waiter_max_attempts": 900}
+# Airflow can fail a task whose trigger fires before the task's process has exited.
+POLL = 15
+DEFERRED = {"emr_conn_id": None, "deferrable": True, "waiter_delay": POLL}
 
 with DAG("contending", schedule=None):
     EmrLaunchOperator.partial(task_id="launch", retries=1, **DEFERRED).expand(
@@ -25,5 +27,5 @@ with DAG("relaunched", schedule=None):
         job_flow_id=launch.output,
         step_ids=add.output,
         deferrable=True,
-        poke_interval=1,
+        poke_interval=POLL,
     )

@@ -196,6 +196,12 @@ def test_soft_fail_skips_and_a_denial_fails(cluster, sandbox, deferrable):
     assert "AccessDeniedException" in cluster.watch(deferrable=deferrable).error
 
 
+def test_a_denial_while_deferred_fails_the_sensor(cluster, sandbox):
+    cluster.add("slow")
+    sandbox.fault("ListSteps", "deny", after=2)
+    assert "AccessDeniedException" in cluster.watch(deferrable=True).error
+
+
 @pytest.mark.parametrize("fail_fast", [True, False])
 def test_a_poll_costs_two_calls_however_many_steps_there_are(cluster, fail_fast):
     cluster.add(*["bad"] * 120)

@@ -88,6 +88,7 @@ def finished(dag_id):
 
 def test_a_relaunch_and_sixty_steps_go_through_the_triggerer(trigger, sandbox):
     sandbox.script_launches("no_addresses")
+    sandbox.set_durations(step=1)
     trigger("relaunched")
     eventually(lambda: finished("relaunched"), "the run to end")
 

@@ -19,7 +19,7 @@ from ._compat import (
     Context,
     conf,
 )
-from ._steps import Scope, StepWatch
+from ._steps import Scope, StepWatch, Verdict
 from .triggers import EmrAllStepsTrigger
 
 __all__ = ["EmrAllStepsSensor"]
@@ -77,6 +77,12 @@ class EmrAllStepsSensor(BaseSensorOperator):
     def execute(self, context: Context) -> Any:
         if not self.deferrable:
             return super().execute(context)
+        # If a trigger fires before its task's process has exited, Airflow can fail the task.
+        # So the first poll is made here, and the trigger starts with a pause.
+        verdict = self._poll()
+        if verdict.status != "waiting":
+            # Unlike execute_complete, this applies soft_fail.
+            return self.resume_execution("execute_complete", {"event": asdict(verdict)}, context)
         seconds = _inputs.seconds("timeout", self.timeout)
         if self.execution_timeout:  # Airflow 3 does not apply it to a deferred task.
             seconds = min(seconds, self.execution_timeout.total_seconds())
@@ -94,14 +100,17 @@ class EmrAllStepsSensor(BaseSensorOperator):
             raise AirflowFailException(event["message"])
 
     def poke(self, context: Context) -> bool:
-        try:
-            verdict = self._watch.poll()
-        except Refused as error:
-            raise AirflowException(str(error)) from None
+        verdict = self._poll()
         if verdict.status == "failed":
             # A retry would only find the same steps.
             raise AirflowFailException(verdict.message)
         return verdict.status == "complete"
+
+    def _poll(self) -> Verdict:
+        try:
+            return self._watch.poll()
+        except Refused as error:
+            raise AirflowException(str(error)) from None
 
     @cached_property
     def _watch(self) -> StepWatch:

@@ -99,11 +99,10 @@ class EmrAllStepsTrigger(BaseTrigger):
         try:
             watch = StepWatch(Scope(**self.scope), Access(**self.access), self.log)
             while True:
+                await asyncio.sleep(min(self.poll_seconds, self.deadline - time.time()))
                 verdict = await _in_thread(watch.poll)
-                left = self.deadline - time.time()
-                if verdict.status != "waiting" or left <= 0:
+                if verdict.status != "waiting" or time.time() >= self.deadline:
                     break
-                await asyncio.sleep(min(self.poll_seconds, left))
             event = asdict(verdict)
         except Exception as error:
             self.log.exception("The sensor's trigger failed.")
