@@ -22,6 +22,8 @@ use metrics::Metrics;
 
 /// Kept back from an invocation's time, to send the answer in.
 const ANSWER_TIME: Duration = Duration::from_millis(300);
+/// For a deadline that has already passed. Lambda never sends one, but `cargo lambda watch` always does.
+const USUAL_TIME: Duration = Duration::from_secs(30);
 /// Lambda allows init ten seconds.
 const WARM_UP_TIME: Duration = Duration::from_secs(2);
 
@@ -83,7 +85,7 @@ impl Function {
         handle: impl AsyncFn(Invocation<'_>) -> Result<R, Error>,
     ) -> Result<(), lambda_runtime::Error> {
         let invoke = async |event: LambdaEvent<Box<RawValue>>| {
-            let left = event.context.deadline().duration_since(SystemTime::now()).unwrap_or_default();
+            let left = event.context.deadline().duration_since(SystemTime::now()).unwrap_or(USUAL_TIME);
             let time = left.saturating_sub(ANSWER_TIME);
             let metrics = Metrics::new(&self.table, &self.settings);
             let on_record = |record: Record<'_>| {
@@ -98,6 +100,6 @@ impl Function {
                 Diagnostic { error_type: error.name().to_owned(), error_message: error.to_string() }
             })
         };
-        lambda_runtime::run(service_fn(|event| invoke(event))).await
+        lambda_runtime::run(service_fn(invoke)).await
     }
 }
