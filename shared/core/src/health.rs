@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::snapshot::Snapshot;
-use crate::subnet::{MAX_BOOKINGS_FOR_A_HOLD, STALE_SECONDS, Subnet};
+use crate::subnet::{MAX_BOOKINGS_FOR_A_HOLD, Subnet};
 use crate::time::MINUTE;
 use crate::{SubnetId, Timestamp};
 
@@ -97,13 +97,8 @@ fn needs_repair(subnet: &Subnet) -> Option<Finding> {
 }
 
 fn stale(subnet: &Subnet, now: Timestamp) -> Option<Finding> {
-    let problem = match subnet.measured_at.map(|at| now.seconds_since(at)) {
-        // Nothing measures a dropped subnet, and nothing relies on its free count.
-        _ if subnet.dropped => return None,
-        Some(..=STALE_SECONDS) => return None,
-        Some(seconds) => format!("It was last measured {} minutes ago.", seconds / MINUTE),
-        None => "It has never been measured.".to_owned(),
-    };
+    // Nothing measures a dropped subnet, and nothing relies on its free count.
+    let problem = format!("It {}.", subnet.staleness(now).filter(|_| !subnet.dropped)?);
     let advice =
         "Check that the schedule is enabled, then read seed-capacity's log for a denied or failed call.";
     Some(finding(subnet, Kind::Stale, problem, advice))

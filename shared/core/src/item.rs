@@ -100,25 +100,39 @@ impl Item {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase", default)]
 struct Stored {
+    #[serde(deserialize_with = "not_null")]
     format_version: Option<std::num::NonZeroU32>,
+    #[serde(deserialize_with = "not_null")]
     total_capacity: Option<u32>,
-    #[serde(rename = "UsedIPs")]
+    #[serde(rename = "UsedIPs", deserialize_with = "not_null")]
     used_ips: Option<i64>,
-    #[serde(rename = "ExternalIPs")]
+    #[serde(rename = "ExternalIPs", deserialize_with = "not_null")]
     external_ips: Option<u32>,
+    #[serde(deserialize_with = "not_null")]
     active_jobs: Option<BTreeMap<BookingKey, u32>>,
+    #[serde(deserialize_with = "not_null")]
     bookings: Option<BTreeMap<BookingKey, Booking>>,
+    #[serde(deserialize_with = "not_null")]
     nodes: Option<BTreeMap<ClusterId, u32>>,
+    #[serde(deserialize_with = "not_null")]
     tickets: Option<BTreeMap<BookingKey, Ticket>>,
     vpc_id: Option<String>,
     zone: Option<String>,
+    #[serde(deserialize_with = "not_null")]
     measured_at: Option<Timestamp>,
     dropped: bool,
     drained: bool,
+    #[serde(deserialize_with = "not_null")]
     cooling_until: Option<Timestamp>,
+    #[serde(deserialize_with = "not_null")]
     swept_at: Option<Timestamp>,
     sweep_cursor: Option<ClusterId>,
     settings: Option<Settings>,
+}
+
+/// A null must not read as absent: the repair's condition that it is would fail for ever.
+fn not_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(value).map(Some)
 }
 
 impl Stored {

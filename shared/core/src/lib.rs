@@ -3,12 +3,12 @@
 pub mod candidates;
 pub mod change;
 pub mod demand;
-pub mod health;
 mod fields;
+pub mod health;
 pub mod ids;
 pub mod invalid;
-pub mod job_flow;
 pub mod item;
+pub mod job_flow;
 pub mod look;
 pub mod measurement;
 pub mod notice;

@@ -160,14 +160,21 @@ impl Subnet {
         }
     }
 
-    /// Says so if the free count can't be relied on.
+    /// Why the free count can't be relied on, in words that follow "it".
+    pub fn staleness(&self, now: Timestamp) -> Option<String> {
+        match self.measured_at.map(|at| now.seconds_since(at)) {
+            Some(seconds) if seconds <= STALE_SECONDS => None,
+            Some(seconds) => Some(format!("was last measured {} minutes ago", seconds / MINUTE)),
+            None => Some("has never been measured".to_owned()),
+        }
+    }
+
     pub fn stale_warning(&self, now: Timestamp) -> Option<String> {
-        let age = match self.measured_at.map(|at| now.seconds_since(at)) {
-            Some(seconds) if seconds <= STALE_SECONDS => return None,
-            Some(seconds) => format!("it was last measured {} minutes ago", seconds / MINUTE),
-            None => "it has never been measured".to_owned(),
-        };
-        Some(format!("The free count of {} is stale: {age}. Check that seed-capacity is running.", self.id))
+        let age = self.staleness(now)?;
+        Some(format!(
+            "The free count of {} is stale: it {age}. Check that seed-capacity is running.",
+            self.id
+        ))
     }
 
     pub fn holds(&self) -> impl Iterator<Item = Held<'_>> {

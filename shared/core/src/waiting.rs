@@ -59,7 +59,7 @@ impl Ticket {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Forecast {
     pub start: Timestamp,
-    /// False if it counts on a booking that is overdue, or whose life nobody declared.
+    /// False if it counts on a booking that is overdue, or on a cluster that never asked.
     pub has_basis: bool,
 }
 
@@ -125,6 +125,10 @@ impl<'a> Line<'a> {
     /// `None` if nobody is ahead, or the job should end before that ticket can start.
     pub fn claim_against(&self, ask: &Ask, rank: Rank<'_>) -> Option<(&'a Ticket, i64)> {
         let ticket = self.ahead_of(rank).next()?;
+        if self.subnet.free_ips(self.at.settings) >= ticket.ips.into() {
+            // Its room is there, and is its own as soon as it asks.
+            return Some((ticket, ticket.ips.into()));
+        }
         let soonest = self.forecast_after(std::iter::empty(), ticket.ips)?.start;
         // Room may come sooner than the ticket expected. But its start never moves later: if it slid with
         // overdue bookings, each job that passed would admit the next, for ever.

@@ -22,6 +22,14 @@ pub(crate) struct Inquiry {
     pub stopped_at: Option<Bookmark>,
 }
 
+/// A live cluster that is still unbooked, and may be on a hold.
+#[derive(Default)]
+struct Doubt {
+    /// Whose hold, if its tag could be read.
+    job: Option<BookingKey>,
+    trouble: Option<Trouble>,
+}
+
 impl Inquiry {
     pub fn new(held: Held<'_>, look: Look) -> Self {
         let (subnet, key) = (held.subnet.id.clone(), held.key.clone());
@@ -31,7 +39,7 @@ impl Inquiry {
 
 impl<S: Store, E: Emr, H: Host> Run<'_, S, E, H> {
     /// Books every live cluster that could be on these holds, as far as one run's calls go.
-    /// The inner error is the first that a single cluster met.
+    /// The inner error is the first that stopped an inquiry.
     pub async fn look(&mut self, inquiries: &mut [Inquiry]) -> Result<Option<Trouble>, Trouble> {
         let from = inquiries.iter().map(|inquiry| inquiry.look.from).min();
         let until = inquiries.iter().map(|inquiry| inquiry.look.until).max();
@@ -48,29 +56,40 @@ impl<S: Store, E: Emr, H: Host> Run<'_, S, E, H> {
             if self.snapshot.is_booked(&cluster.id) || !inquiries.iter().any(is_asking) {
                 continue;
             }
-            if describes.next().is_some() {
-                match self.account_for(&cluster.id).await {
-                    Ok(true) => continue,
-                    Ok(false) => {}
-                    Err(trouble) => _ = first_trouble.get_or_insert(trouble),
-                }
+            let doubt = match describes.next() {
+                Some(_) => self.account_for(&cluster.id).await,
+                None => Some(Doubt::default()),
+            };
+            let Some(Doubt { job, trouble }) = doubt else { continue };
+            let could_be_its = |it: &Inquiry| is_asking(it) && job.as_ref().is_none_or(|job| *job == it.key);
+            if inquiries.iter().any(could_be_its) {
+                first_trouble = first_trouble.or(trouble);
+            } else {
+                self.tolerate(format_args!("book {}", cluster.id), trouble.map_or(Ok(()), Err));
             }
-            for inquiry in inquiries.iter_mut().filter(|inquiry| is_asking(inquiry)) {
+            for inquiry in inquiries.iter_mut().filter(|inquiry| could_be_its(inquiry)) {
                 inquiry.stopped_at = Some(inquiry.look.bookmark(cluster.created, &cluster.id));
             }
         }
         Ok(first_trouble)
     }
 
-    /// Whether a listed cluster is now known to need no hold.
-    async fn account_for(&mut self, id: &ClusterId) -> Result<bool, Trouble> {
-        let Some(cluster) = self.describe(id).await? else { return Ok(false) };
+    /// `None` if a listed cluster is now known to need no hold.
+    async fn account_for(&mut self, id: &ClusterId) -> Option<Doubt> {
+        let cluster = match self.describe(id).await {
+            Ok(Some(cluster)) => cluster,
+            unknown => return Some(Doubt { job: None, trouble: unknown.err() }),
+        };
         let fate = self.settle(&cluster).await;
-        if cluster.tag.is_none() {
-            self.tolerate(format_args!("adopt {id}"), fate);
-            return Ok(true);
+        match cluster.claim() {
+            Some(claim) if matches!(fate, Ok(Fate::Unplaced) | Err(_)) => {
+                Some(Doubt { job: Some(claim.key), trouble: fate.err() })
+            }
+            _ => {
+                self.tolerate(format_args!("adopt {id}"), fate);
+                None
+            }
         }
-        Ok(fate? != Fate::Unplaced)
     }
 
     /// Frees the hold if its look finished and it is as it was. If not, records how far the look got.

@@ -28,7 +28,7 @@ pub(crate) enum Fate {
 }
 
 impl Cluster {
-    fn claim(&self) -> Option<Claim> {
+    pub(crate) fn claim(&self) -> Option<Claim> {
         self.tag.as_deref().and_then(Claim::parse)
     }
 

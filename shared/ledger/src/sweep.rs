@@ -14,6 +14,8 @@ use crate::run::{MAX_DESCRIBES, Run};
 
 /// Each is a write, and a caller may be waiting.
 const MAX_EXPIRIES: usize = 100;
+/// Whoever claimed a subnet this recently may be about to claim the next.
+const CLAIMING_SECONDS: u32 = 3;
 
 impl<S: Store, E: Emr, H: Host> Run<'_, S, E, H> {
     /// `reserve`'s sweep, for a request that doesn't fit. Of many such requests, one does it.
@@ -41,6 +43,7 @@ impl<S: Store, E: Emr, H: Host> Run<'_, S, E, H> {
             .filter(|it| {
                 it.clusters().next().is_some() || it.holds().any(|held| held.hold.due(settings) <= now)
             })
+            .filter(|it| it.swept_at <= last || it.swept_at > now - CLAIMING_SECONDS)
             .map(|subnet| (subnet.id.clone(), subnet.swept_at <= last))
             .collect();
         let mut claimed = Vec::new();

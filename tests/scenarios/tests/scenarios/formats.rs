@@ -112,9 +112,11 @@ fn a_booking_deleted_in_the_console_leaves_nothing_behind() {
 
 #[test]
 fn an_item_that_is_newer_or_damaged_is_refused_and_never_rewritten() {
-    for (field, value, words) in
-        [("FormatVersion", json!(2), "format 2"), ("ActiveJobs", json!([]), "ActiveJobs")]
-    {
+    for (field, value, words) in [
+        ("FormatVersion", json!(2), "format 2"),
+        ("ActiveJobs", json!([]), "ActiveJobs"),
+        ("UsedIPs", Value::Null, "UsedIPs"),
+    ] {
         let rig = with_room(&[100, 200]);
         let cluster = rig.started(job("j", 10));
         rig.edit_item(A, |item| item[field] = value);

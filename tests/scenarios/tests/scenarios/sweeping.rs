@@ -145,3 +145,27 @@ fn with_every_event_lost_the_schedule_heals_the_ledger() {
     assert_eq!(rig.active_jobs(A), Value::from_iter(live.map(|id| (id.to_string(), 10))));
     assert_eq!(rig.item(A)["ExternalIPs"], 0);
 }
+
+#[test]
+fn another_job_s_cluster_that_can_t_be_booked_doesn_t_keep_a_hold_alive() {
+    let rig = with_room(&[50, 100]);
+    rig.granted(job("crashed", 50));
+    let reply = rig.granted(job("other", 20));
+    rig.launch(&reply);
+    rig.granted(job("other", 20));
+    rig.launch(&reply);
+    rig.fail(Operation::ListInstanceGroups, Fault::Denied);
+    rig.advance(20 * MINUTE);
+    rig.seed().unwrap();
+    assert_eq!((rig.used(A), rig.used(B)), (0, 40), "only the other job's hold waits for its cluster");
+}
+
+#[test]
+fn a_recent_sweep_of_one_subnet_doesn_t_put_off_another_s() {
+    let rig = with_room(&[50, 50]);
+    rig.started(job("alive", 50).with("subnets", [A]));
+    rig.end(&rig.started(job("dead", 50)));
+    rig.refused(job("only a", 50).with("subnets", [A]));
+    rig.advance(10);
+    assert_eq!(seen(&rig.granted(job("either", 50)))["subnet_id"], B);
+}

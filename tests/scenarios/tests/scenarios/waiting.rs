@@ -200,7 +200,7 @@ fn a_refusal_tells_a_person_why_and_about_when() {
 }
 
 #[test]
-fn there_is_no_estimate_behind_a_cluster_that_declared_no_life() {
+fn there_is_no_estimate_behind_a_cluster_that_never_asked() {
     let rig = with_room(&[100]);
     rig.uninvited(job_flows::groups(68, 0), A);
     rig.deliver_events();
@@ -214,4 +214,17 @@ fn another_job_s_id_can_t_put_control_characters_in_a_refusal() {
     rig.granted(job("holder", 70));
     rig.refused(job("\u{1b}[2J\n", 80));
     assert!(rig.refused(lasting("j", 25, 600)).message.contains(r#"behind "\u{1b}[2J\n""#));
+}
+
+#[test]
+fn room_that_a_ticket_could_take_now_is_not_traded_for_an_overdue_booking_s() {
+    let rig = with_room(&[100]);
+    rig.started(lasting("overdue", 40, 1));
+    let other = rig.started(lasting("other", 60, 120));
+    rig.run_for(10 * MINUTE);
+    rig.refused(job("big", 60));
+    rig.end(&other);
+    rig.deliver_events();
+    assert_eq!(rig.refused(lasting("newcomer", 40, 600)).subnets[0].reason, Reason::Behind);
+    rig.granted(job("big", 60));
 }
