@@ -24,7 +24,7 @@ from .units import charged, item_bytes
 
 USUAL = Size(3, 50)
 # With how many warm reservations each gets.
-SIZES = {Size(3, 0): 200, USUAL: 200, Size(30, 500): 40, Size(3, 500): 40}
+SIZES = {Size(3, 0): 100, USUAL: 200, Size(30, 500): 40, Size(3, 500): 40}
 COLD_STARTS = 11
 
 
@@ -38,6 +38,10 @@ class Contestant:
     @property
     def start_ms(self) -> float:
         return median(1000 * it.seconds for it in self.cold)
+
+    @property
+    def own_start_ms(self) -> float:
+        return median(1000 * it.own_seconds for it in self.cold)
 
     @property
     def cpu_ms(self) -> float:
@@ -120,6 +124,12 @@ def targets(usual: Round) -> str:
             *(f"{it.start_ms:.0f} ms" for it in (rust, python)),
             "10 times faster",
             f"{faster:.1f} times: {verdict(faster >= 10)}",
+        ],
+        [
+            "the same, less the sandbox's time",
+            *(f"{it.own_start_ms:.0f} ms" for it in (rust, python)),
+            "",
+            f"{python.own_start_ms / rust.own_start_ms:.1f} times",
         ],
         [
             "CPU per warm reservation",

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import IO
 
 from support.sandbox import TABLE, Json, offline_env
 
@@ -38,8 +39,9 @@ class Invocation:
 
 
 class Function:
-    def __init__(self, command: Sequence[str | Path], front: Front) -> None:
-        self._command, self._front = command, front
+    def __init__(self, command: Sequence[str | Path], front: Front, log: IO[bytes]) -> None:
+        self._command, self._front, self._log = command, front, log
+        self._address = ""
         self._events: SimpleQueue[bytes] = SimpleQueue()
         self._replies: SimpleQueue[tuple[float, bytes]] = SimpleQueue()
         self._idle: SimpleQueue[None] = SimpleQueue()
@@ -50,18 +52,13 @@ class Function:
     @contextmanager
     def ready(cls, command: Sequence[str | Path], front: Front) -> Iterator["Function"]:
         """As on Lambda, the process starts with the first invocation."""
-        function = cls(command, front)
-        with (
-            serving(function._answer) as function._address,
-            tempfile.TemporaryFile() as function._log,
-        ):
-            try:
-                yield function
-            finally:
-                if function._process:
-                    function._process.kill()
-                    function._process.wait()
-                function._events.put(b"")
+        with tempfile.TemporaryFile() as log:
+            function = cls(command, front, log)
+            with serving(function._answer) as function._address:
+                try:
+                    yield function
+                finally:
+                    function._stop()
 
     def invoke(self, payload: Json) -> Invocation:
         event = json.dumps(payload).encode()
@@ -99,6 +96,13 @@ class Function:
             "AWS_LAMBDA_FUNCTION_MEMORY_SIZE": "256",
         }
         return subprocess.Popen(self._command, env=env, stdout=self._log)
+
+    def _stop(self) -> None:
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+        # Ends the thread that is answering its last poll.
+        self._events.put(b"")
 
     def _wait_until_idle(self) -> None:
         try:
