@@ -94,7 +94,9 @@ pub fn run(case: Case, seed: u64) -> Week {
         });
     }
     world.spawn(&spawner, async |world| world.keep_schedule().await);
-    world.spawn(&spawner, async move |world| world.move_tenants(Rng::with_seed(!seed)).await);
+    if case.conditions == Conditions::RestlessTenants {
+        world.spawn(&spawner, async move |world| world.move_tenants(Rng::with_seed(!seed)).await);
+    }
     let events = spawner.clone();
     world.spawn(&spawner, async move |world| world.pass_events(&events).await);
 
@@ -179,7 +181,7 @@ impl World {
     }
 
     async fn move_tenants(&self, mut rng: Rng) {
-        while self.case.conditions == Conditions::RestlessTenants {
+        loop {
             self.clock.sleep_ms(u64::from(MINUTE) * rng.u64(9_000..=11_000)).await;
             for (subnet, _) in SUBNETS {
                 self.rig.set_tenant_ips(subnet, rng.u32(..=2 * TENANT_IPS));
