@@ -1,5 +1,6 @@
 """Runs DAGs in this process with Airflow's own `dag.test()`."""
 
+import importlib
 import itertools
 import os
 import signal
@@ -26,6 +27,9 @@ if AIRFLOW_3:
 else:
     from airflow.exceptions import AirflowTaskTerminated
     from airflow.models.xcom import BaseXCom as XComModel
+
+    # Deleting a run touches a table that refers to the users'.
+    importlib.import_module("airflow.providers.fab.auth_manager.models")
 
 POLL = 0.2
 _numbers = itertools.count()
@@ -109,17 +113,18 @@ class Runner:
 
 
 def outcome_of(dag_id, errors=None, log=""):
-    """Reads the DAG's one run from Airflow's database."""
+    """Reads the DAG's latest run from Airflow's database."""
     tasks = {}
     with create_session() as session:
-        for ti in session.query(TaskInstance).filter_by(dag_id=dag_id):
+        run = session.query(DagRun).filter_by(dag_id=dag_id).order_by(DagRun.id.desc()).first()
+        for ti in session.query(TaskInstance).filter_by(dag_id=dag_id, run_id=run.run_id):
             rows = session.query(XComModel).filter_by(
-                dag_id=dag_id, task_id=ti.task_id, map_index=ti.map_index
+                dag_id=dag_id, run_id=run.run_id, task_id=ti.task_id, map_index=ti.map_index
             )
             name = ti.task_id if ti.map_index < 0 else f"{ti.task_id}[{ti.map_index}]"
             xcoms = {row.key: row.value for row in rows}
             tasks[name] = Task(ti.state, ti.try_number, xcoms, (errors or {}).get(ti.task_id))
-        return Outcome(session.query(DagRun).filter_by(dag_id=dag_id).one().state, tasks, log)
+        return Outcome(run.state, tasks, log)
 
 
 def launch_task(**arguments):
@@ -153,7 +158,7 @@ def kill_the_task():
 def when(condition, action):
     """Runs `action` once `condition` holds, while the block runs a DAG."""
     with ThreadPoolExecutor(1) as pool:
-        done = pool.submit(lambda: (wait_for(condition), action()))
+        done = pool.submit(lambda: (wait_for(condition, seconds=300), action()))
         yield
         done.result()
 

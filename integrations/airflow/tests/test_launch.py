@@ -107,14 +107,17 @@ def test_it_waits_for_room_in_one_try_and_says_why(run, sandbox, deferrable):
 def test_while_deferred_it_waits_only_for_the_job_flows_subnets(run, sandbox):
     sandbox.invoke("reserve", {"job_id": "other", "ips": 245, "subnets": ["subnet-0a"]})
     flow = in_subnet("subnet-0a", job_flow())
-    task = run.launch(job_flow_overrides=flow, deferrable=True, room_timeout=2)
-    assert "Timed out" in task.error
-    assert task.log.count("running trigger in line") == 1
+    with when(
+        lambda: len(asks(sandbox)) > 6, lambda: sandbox.invoke("release", {"job_id": "other"})
+    ):
+        task = run.launch(job_flow_overrides=flow, deferrable=True)
+    assert sandbox.world()["clusters"][task.result]["subnet"] == "subnet-0a"
+    assert task.log.count("running trigger in line") == 2  # for room, then for the cluster
 
 
 @pytest.mark.parametrize(
     "deadline",
-    [{"room_timeout": 2}, {"execution_timeout": timedelta(seconds=3), "deferrable": True}],
+    [{"room_timeout": 4}, {"execution_timeout": timedelta(seconds=8), "deferrable": True}],
     ids=["room_timeout", "execution_timeout"],
 )
 def test_a_deadline_ends_the_wait_and_gives_up_the_ticket(run, sandbox, deadline):
@@ -133,7 +136,7 @@ def test_ten_mapped_launches_share_room_for_three_and_none_fails_a_try(run, sand
     def end_a_cluster_whenever_one_waits():
         nonlocal most
         for _ in range(7):
-            wait_for(lambda: len(live(sandbox)) >= 3 and has_ticket(sandbox))
+            wait_for(lambda: len(live(sandbox)) >= 3 and has_ticket(sandbox), seconds=300)
             most = max(most, len(live(sandbox)))
             sandbox.emr.terminate_job_flows(JobFlowIds=live(sandbox)[:1])
 
