@@ -41,6 +41,10 @@ def service(env, *command):
         try:
             yield
         finally:
+            # Airflow 2's DAG processor leaves the group, so only its scheduler can end it.
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(60)
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
